@@ -1,0 +1,1 @@
+//! Decodes MySQL's binary log, without I/O.

@@ -1,0 +1,1 @@
+//! MySQL's character sets, converted as the server converts them.

@@ -1,0 +1,1 @@
+//! Rowtide's engine: the pipeline, its actors and the sink interface.

@@ -1,0 +1,1 @@
+//! Tells what a logged SQL statement does to tables.

@@ -1,0 +1,1 @@
+//! Encodes Rowtide's changes in Debezium's envelope.

@@ -1,0 +1,1 @@
+//! Rowtide's tables, values and rows.

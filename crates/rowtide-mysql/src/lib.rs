@@ -1,0 +1,1 @@
+//! A MySQL connection that hands out raw result rows and log events.

@@ -1,0 +1,1 @@
+//! Throwaway MySQL and Postgres servers for tests, the demo and the benchmark.

@@ -1,0 +1,1 @@
+//! Change data capture from MySQL: the engine and its sinks.

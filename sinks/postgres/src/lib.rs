@@ -1,0 +1,1 @@
+//! Rowtide's Postgres sink.

@@ -1,0 +1,1 @@
+//! Rowtide's sink for JSON lines on standard output.
