@@ -1,0 +1,106 @@
+//! What a sink stores so that the engine can go on where it was.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// How far a sink has come: a small head that changes with every flush, and blobs that rarely change.
+///
+/// A sink stores both without looking inside, and gives them back to [`Checkpoint::restore`]. A blob's name is
+/// the hash of its text, so a stored blob need never be written again. Blobs must be durable no later than the
+/// head that lists them; those that the stored head does not list may be deleted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    progress: Arc<serde_json::Value>,
+    blobs: Arc<[Blob]>,
+}
+
+/// A part of a [`Checkpoint`] that never changes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blob {
+    name: Arc<str>,
+    text: Arc<str>,
+}
+
+impl Blob {
+    pub(crate) fn new(text: String) -> Self {
+        Self { name: hex::encode(&Sha256::digest(&text)[..12]).into(), text: text.into() }
+    }
+
+    /// A name of lower-case hexadecimal digits.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The content: UTF-8 without NUL characters.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+/// Why a stored checkpoint cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CheckpointError {
+    /// A later release wrote it.
+    #[error("the checkpoint has format {0}, which this release does not know; upgrade Rowtide")]
+    Newer(u32),
+    /// It is not what the engine wrote.
+    #[error("the checkpoint is damaged ({0}); restore it from a backup, or delete it to copy every table again")]
+    Damaged(String),
+}
+
+impl From<serde_json::Error> for CheckpointError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Head<P> {
+    format: u32,
+    progress: P,
+    blobs: Vec<Arc<str>>,
+}
+
+impl Checkpoint {
+    /// The head: UTF-8 without NUL characters.
+    pub fn head(&self) -> String {
+        let blobs = self.blobs.iter().map(|blob| blob.name.clone()).collect();
+        serde_json::to_string(&Head { format: FORMAT_VERSION, progress: &self.progress, blobs })
+            .expect("a head has only string keys")
+    }
+
+    /// The blobs that the head lists.
+    pub fn blobs(&self) -> &[Blob] {
+        &self.blobs
+    }
+
+    /// Puts a stored head and the texts of the stored blobs together again. Spare blobs are ignored.
+    pub fn restore(head: &str, blobs: impl IntoIterator<Item = String>) -> Result<Self, CheckpointError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let Version { format } = serde_json::from_str(head)?;
+        if format > FORMAT_VERSION {
+            return Err(CheckpointError::Newer(format));
+        }
+        let head: Head<_> = serde_json::from_str(head)?;
+        let stored: HashMap<_, _> = blobs.into_iter().map(Blob::new).map(|blob| (blob.name.clone(), blob)).collect();
+        let find = |name: &Arc<str>| {
+            stored.get(name).cloned().ok_or_else(|| CheckpointError::Damaged(format!("blob {name:?} is missing")))
+        };
+        Ok(Self { progress: head.progress, blobs: head.blobs.iter().map(find).collect::<Result<_, _>>()? })
+    }
+
+    /// A checkpoint that stands for no real source, for testing a sink. Each `step` gives another head, and each of
+    /// `blobs` becomes a blob.
+    pub fn for_test(step: u64, blobs: &[&str]) -> Self {
+        Self { progress: Arc::new(step.into()), blobs: blobs.iter().map(|&text| Blob::new(text.to_owned())).collect() }
+    }
+}

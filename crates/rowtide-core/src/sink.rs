@@ -1,0 +1,96 @@
+//! The interface between the engine and a store that it keeps equal to the source.
+
+use std::error::Error as StdError;
+use std::fmt;
+
+use async_trait::async_trait;
+use rowtide_model::Batch;
+
+use crate::Checkpoint;
+
+/// A store that the engine keeps equal to the source.
+///
+/// The engine calls `open`, then `write` and `flush` in turn, one call at a time, and at last `close`. It may call
+/// `open` again after `close`; it then sends again all that came after the checkpoint.
+#[async_trait]
+pub trait Sink: Send + 'static {
+    /// Connects, and says where to go on. By default the engine keeps the checkpoint in its state directory.
+    async fn open(&mut self, _context: &SinkContext) -> Result<Resume, SinkError> {
+        Ok(Resume::FromStateDir)
+    }
+
+    /// Accepts events. They need not be durable or visible yet, and they may end inside a transaction.
+    async fn write(&mut self, batch: &Batch) -> Result<(), SinkError>;
+
+    /// Makes all that was written durable. It is never called inside a source transaction, and may be called with
+    /// nothing written. A sink that stores `upto` in the same commit as the data gets each change exactly once.
+    async fn flush(&mut self, upto: &Checkpoint) -> Result<(), SinkError>;
+
+    /// Discards what was written since the last flush, and lets go of connections and locks.
+    async fn close(&mut self) -> Result<(), SinkError> {
+        Ok(())
+    }
+}
+
+/// What a sink is told when it opens.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SinkContext {
+    /// The name under which the sink was added to its pipeline.
+    pub name: String,
+}
+
+impl SinkContext {
+    /// The context of the sink called `name`.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into() }
+    }
+}
+
+/// Where a sink goes on.
+#[derive(Clone, Debug)]
+pub enum Resume {
+    /// The engine keeps the checkpoint. After a crash, the sink gets its last events again.
+    FromStateDir,
+    /// The sink keeps the checkpoint, and this is the last one that it flushed, if any.
+    From(Option<Checkpoint>),
+}
+
+/// Why a sink failed. Any error converts into a fatal one with `?`.
+#[derive(Debug)]
+pub enum SinkError {
+    /// It may pass, like a lost connection. The engine closes the sink, waits, and opens it again.
+    Retryable(Box<dyn StdError + Send + Sync>),
+    /// It will not pass by itself. The pipeline stops, and the sink's checkpoint stays where it was.
+    Fatal(Box<dyn StdError + Send + Sync>),
+    /// Whoever reads the sink has gone, as after a closed pipe. The pipeline stops without an error, and the
+    /// sink's checkpoint stays where it was.
+    Closed,
+}
+
+impl SinkError {
+    /// An error that may pass, from an error or a message.
+    pub fn retryable(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
+        Self::Retryable(cause.into())
+    }
+
+    /// An error that stops the pipeline, from an error or a message.
+    pub fn fatal(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
+        Self::Fatal(cause.into())
+    }
+}
+
+impl<E: StdError + Send + Sync + 'static> From<E> for SinkError {
+    fn from(cause: E) -> Self {
+        Self::fatal(cause)
+    }
+}
+
+impl fmt::Display for SinkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Retryable(cause) | Self::Fatal(cause) => cause.fmt(f),
+            Self::Closed => f.write_str("its reader has gone"),
+        }
+    }
+}
