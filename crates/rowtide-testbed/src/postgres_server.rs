@@ -1,0 +1,88 @@
+//! A throwaway Postgres server.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use nix::unistd::{User, geteuid};
+
+use crate::launch::Launcher;
+use crate::program::Program;
+use crate::{Signal, Tethered};
+
+const POSTGRES: Program = Program {
+    name: "postgres",
+    variable: "ROWTIDE_POSTGRES",
+    conda_package: "postgresql",
+    system_package: "postgresql",
+    system_folders: debian_folders,
+};
+
+/// A new UTF8 Postgres server that trusts every client of its free loopback port. Dropping it stops the server and
+/// deletes its data.
+#[derive(Debug)]
+pub struct PostgresServer {
+    // Fields drop in order: the process before its folder.
+    _process: Tethered,
+    _launcher: Launcher,
+    port: u16,
+}
+
+impl PostgresServer {
+    /// Starts a stock server, and waits until it takes connections.
+    pub fn start() -> Result<Self> {
+        Self::start_with(&[])
+    }
+
+    /// Starts a server with extra `postgres` options, such as `--fsync=off`, and waits until it takes connections.
+    pub fn start_with(options: &[&str]) -> Result<Self> {
+        let user = stand_in_for_root()?;
+        let postgres = POSTGRES.find(user.as_ref())?;
+        // SIGQUIT stops it at once and, unlike SIGKILL, frees its shared memory.
+        let launcher = Launcher::new("postgres", user, Signal::Quit)?;
+        launcher.run(
+            &postgres.with_file_name("initdb"),
+            &["--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"],
+        )?;
+
+        let pid_file = launcher.folder().join("data/postmaster.pid");
+        let ready = || fs::read_to_string(&pid_file).is_ok_and(|text| text.lines().any(|line| line.trim() == "ready"));
+        let (process, port) = launcher.on_free_port(|port| {
+            let port = format!("--port={port}");
+            let base = ["-D", "data", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", &port];
+            let arguments: Vec<_> = base.iter().chain(options).map(ToString::to_string).collect();
+            launcher.serve(&postgres, &arguments, ready)
+        })?;
+        Ok(Self { _process: process, _launcher: launcher, port })
+    }
+
+    /// `postgres://postgres@127.0.0.1:PORT/postgres`.
+    pub fn url(&self) -> String {
+        self.database_url("postgres")
+    }
+
+    /// The URL of another database on this server.
+    pub fn database_url(&self, database: &str) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)
+    }
+
+    /// The loopback port.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+}
+
+fn stand_in_for_root() -> Result<Option<User>> {
+    if !geteuid().is_root() {
+        return Ok(None);
+    }
+    let nobody = User::from_name("nobody")?;
+    nobody.map(Some).context("Postgres refuses root, and there is no user `nobody`: add it, or run as another user")
+}
+
+fn debian_folders() -> Vec<PathBuf> {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let mut folders: Vec<_> = versions.map(|version| version.path().join("bin")).collect();
+    folders.sort_by(|a, b| b.cmp(a));
+    folders
+}
