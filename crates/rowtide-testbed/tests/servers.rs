@@ -1,8 +1,9 @@
 //! The servers start as promised, and leave nothing behind.
 
 use std::io::{BufRead, BufReader};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -63,6 +64,14 @@ fn a_failed_start_shows_the_servers_log() {
     assert!(error.to_string().contains("no_such_setting"), "{error}");
 }
 
+#[test]
+fn a_port_that_is_taken_is_not_a_started_server() {
+    let rival = TcpListener::bind("127.0.0.1:0").unwrap();
+    // The last `--port` wins, so every attempt loses its port.
+    let error = PostgresServer::start_with(&[&format!("--port={}", rival.local_addr().unwrap().port())]).unwrap_err();
+    assert!(error.to_string().contains("were all taken"), "{error}");
+}
+
 /// Runs itself again as the owner of two servers, and kills that process.
 #[test]
 fn servers_end_with_a_killed_owner() {
@@ -78,7 +87,7 @@ fn servers_end_with_a_killed_owner() {
 
     let mut owner = Tethered::spawn(env::current_exe().unwrap(), Signal::Kill, |command| {
         command.args(["--exact", "servers_end_with_a_killed_owner", "--nocapture"]);
-        command.env(OWNER, "1").stdout(std::process::Stdio::piped())
+        command.env(OWNER, "1").stdout(Stdio::piped())
     })
     .unwrap();
     let servers: Vec<(u16, PathBuf)> = BufReader::new(owner.child().stdout.take().unwrap())
