@@ -1,7 +1,12 @@
 //! The project's own commands: `cargo xtask COMMAND`.
 
+mod bench;
 mod cargo;
+mod demo;
+mod logged;
+mod script;
 mod test;
+mod text;
 
 use std::process::ExitCode;
 
@@ -10,13 +15,19 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
+    /// Replicate a small shop from a throwaway MySQL to Postgres and stdout
+    Demo,
     /// Start MySQL and Postgres, and run every test
     Test(test::Options),
+    /// Time Rowtide and Debezium on the same server
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Test(options) => test::run(&options),
+        Task::Demo => demo::run().map(|()| ExitCode::SUCCESS),
+        Task::Test(_) => test::run(),
+        Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
