@@ -1,0 +1,109 @@
+//! From a URL to a checked connection that holds the sink's lock.
+
+use std::io;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{ConnectOptions, PgConnection};
+use url::Url;
+
+use crate::error::{Error, LOCK_NOT_AVAILABLE, Result};
+use crate::session::Session;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LOCK_WAIT_SECONDS: u32 = 10;
+
+/// The URL parameters that sqlx knows. It logs any other with its value, which may be a misspelt password.
+const PARAMETERS: &str = "host hostaddr port dbname user password application_name options sslmode sslrootcert \
+                          sslcert sslkey statement-cache-capacity";
+
+/// Everything that the sink depends on, whatever the server, database or role has set.
+///
+/// Statements find rows by index and are planned once, maybe while a table is still empty, so scans are ruled out.
+/// Keepalives let the server free the lock of a client that has vanished.
+const SETTINGS: &str = "
+    SET statement_timeout = 0; SET lock_timeout = 0;
+    SET idle_in_transaction_session_timeout = 0; SET idle_session_timeout = 0;
+    SET client_min_messages = error; SET search_path = pg_catalog; SET row_security = off;
+    SET default_transaction_isolation = 'read committed';
+    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;
+    SET enable_indexscan = on; SET enable_tidscan = on; SET jit = off;
+    SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
+    SELECT set_config('transaction_timeout', '0', false) WHERE current_setting('transaction_timeout', true) <> '0';
+    SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+pub async fn connect(url: &str) -> Result<Session> {
+    let options = parse(url)?;
+    let host = options.get_socket().map_or(options.get_host().into(), |folder| folder.to_string_lossy());
+    let place = format!("cannot connect to Postgres at {host}:{}", options.get_port());
+    let silent = || sqlx::Error::Io(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"));
+    let session = async { set_up(options.connect().await?).await };
+    let session = tokio::time::timeout(CONNECT_TIMEOUT, session).await.unwrap_or_else(|_| Err(silent().into()));
+    session.map_err(|error| error.context(place))
+}
+
+/// No message repeats any part of the URL: in a malformed one, any part may be the password.
+fn parse(url: &str) -> Result<PgConnectOptions> {
+    let invalid = |cause: &str| {
+        let fix = "write it as postgres://user:password@host:port/database, with special characters percent-encoded";
+        Error::fatal(format!("the Postgres URL is invalid: {cause}"), fix)
+    };
+    let mut url = Url::parse(url).map_err(|error| invalid(&error.to_string()))?;
+    if !matches!(url.scheme(), "postgres" | "postgresql") {
+        return Err(invalid("it does not start with postgres://"));
+    }
+    if url.fragment().is_some() || url.path().contains('@') {
+        return Err(invalid("it has a # or @ out of place"));
+    }
+    if url.query_pairs().any(|(name, _)| !PARAMETERS.split(' ').any(|known| known == name)) {
+        return Err(invalid(&format!("it has a parameter other than {}", PARAMETERS.replace(' ', ", "))));
+    }
+    // Without a password sqlx would read .pgpass, and log each line of it that is malformed.
+    if url.password().is_none() && !url.query_pairs().any(|(name, _)| name == "password") {
+        url.query_pairs_mut().append_pair("password", &std::env::var("PGPASSWORD").unwrap_or_default());
+    }
+    let options =
+        PgConnectOptions::from_url(&url).map_err(|_| invalid("a part of it has a value that is not allowed"))?;
+    let application = options.get_application_name().unwrap_or("rowtide").to_owned();
+    Ok(options.application_name(&application).disable_statement_logging())
+}
+
+async fn set_up(connection: PgConnection) -> Result<Session> {
+    if connection.server_version_num().is_some_and(|version| version < 140_000) {
+        return Err(Error::fatal("the server is older than Postgres 14", "upgrade it"));
+    }
+    let mut session = Session::new(connection);
+    session.run(SETTINGS).await?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(session.connection()).await?;
+    if encoding != "UTF8" {
+        return Err(Error::fatal(
+            format!("the database has encoding {encoding}, which cannot hold every character"),
+            "use one made by CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0",
+        ));
+    }
+    Ok(session)
+}
+
+/// Takes the lock that keeps a second process with this sink name out of the database, until the session ends.
+pub async fn lock(session: &mut Session, sink: &str) -> Result<()> {
+    let hash = Sha256::digest(format!("rowtide sink {sink}"));
+    let key = hash[..7].iter().fold(0, |key, &byte| key << 8 | i64::from(byte));
+    let wait = format!("SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'; SELECT pg_advisory_lock({key})");
+    match session.run(wait).await {
+        Err(error) if error.code() == LOCK_NOT_AVAILABLE => {}
+        other => return other,
+    }
+    let holder: Option<i32> = sqlx::query_scalar(
+        "SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database AND datname = current_database()
+         WHERE locktype = 'advisory' AND granted AND (classid::int8 << 32 | objid::int8) = $1",
+    )
+    .bind(key)
+    .fetch_optional(session.connection())
+    .await?;
+    let holder = holder.map(|pid| format!(" (Postgres backend {pid})")).unwrap_or_default();
+    Err(Error::fatal(
+        format!("another process{holder} still writes to this database as sink {sink:?} after {LOCK_WAIT_SECONDS} s"),
+        "stop that process, or give this sink another name",
+    ))
+}

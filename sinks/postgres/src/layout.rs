@@ -1,0 +1,56 @@
+//! A source table's columns and key as Postgres has them.
+
+use rowtide_core::Table;
+
+use crate::names::{self, list, quote};
+use crate::types::PgType;
+
+#[derive(Clone, PartialEq)]
+pub struct Column {
+    /// The position in the source table.
+    pub index: usize,
+    pub name: String,
+    pub ty: PgType,
+    pub in_key: bool,
+}
+
+#[derive(PartialEq)]
+pub struct Layout {
+    pub columns: Vec<Column>,
+    pub key: Vec<Column>,
+}
+
+impl Layout {
+    pub fn of(table: &Table) -> Self {
+        let column = |index: usize| Column {
+            index,
+            name: names::column(&table.columns[index].name),
+            ty: PgType::of(&table.columns[index].ty),
+            in_key: table.key.contains(&index),
+        };
+        Self {
+            columns: (0..table.columns.len()).map(column).collect(),
+            key: table.key.iter().copied().map(column).collect(),
+        }
+    }
+
+    pub fn has_key(&self) -> bool {
+        !self.key.is_empty()
+    }
+
+    /// The columns by which a row is found: the key, or else all.
+    pub fn identity(&self) -> &[Column] {
+        if self.has_key() { &self.key } else { &self.columns }
+    }
+}
+
+impl Column {
+    pub fn quoted(&self) -> String {
+        quote(&self.name)
+    }
+}
+
+/// The quoted names of `columns`, joined by commas.
+pub fn name_list(columns: &[Column]) -> String {
+    list(columns.iter().map(Column::quoted))
+}

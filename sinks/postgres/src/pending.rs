@@ -1,0 +1,98 @@
+//! Changes that are not sent yet, collapsed into one net change for each row.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+use rowtide_core::{Change, Op, Row};
+
+use crate::encode::{Encoded, Encoder};
+use crate::error::Result;
+use crate::registry::Target;
+
+/// How many bytes may wait before they go into the open transaction.
+const LIMIT: usize = 4 << 20;
+
+/// What is to be done to the rows with one identity: first the deletes, then the writes.
+pub struct NetChange {
+    pub target: Arc<Target>,
+    /// The key, or else the whole row.
+    pub identity: Encoded,
+    /// The row to write.
+    pub row: Encoded,
+    /// With a key, `deletes` and `writes` add up to at most 1.
+    pub deletes: u32,
+    pub writes: u32,
+    /// Whether the table should lack the key. Only a replay makes this wrong.
+    pub is_new: bool,
+}
+
+#[derive(Default)]
+pub struct Pending {
+    encoder: Encoder,
+    changes: Vec<NetChange>,
+    /// The hash and position of each of `changes`.
+    index: HashTable<(u64, usize)>,
+    hasher: foldhash::fast::RandomState,
+}
+
+impl Pending {
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.encoder.size() + size_of_val(&self.changes[..]) >= LIMIT
+    }
+
+    /// Whether a large row has taken it far past the limit.
+    pub fn is_oversized(&self) -> bool {
+        self.encoder.size() >= 2 * LIMIT
+    }
+
+    pub fn push(&mut self, target: &Arc<Target>, change: Change<'_>) -> Result<()> {
+        if target.layout.has_key() {
+            let row = change.after.map(|row| self.encoder.push(row, &target.layout.columns)).transpose()?;
+            let net = self.net_change(target, change.row(), change.op != Op::Update)?;
+            net.is_new &= row.is_some();
+            net.row = row.unwrap_or(net.identity);
+            (net.deletes, net.writes) = if row.is_some() { (0, 1) } else { (1, 0) };
+            return Ok(());
+        }
+        if let Some(row) = change.before {
+            let net = self.net_change(target, row, true)?;
+            if net.writes > 0 { net.writes -= 1 } else { net.deletes += 1 }
+        }
+        if let Some(row) = change.after {
+            self.net_change(target, row, true)?.writes += 1;
+        }
+        Ok(())
+    }
+
+    fn net_change(&mut self, target: &Arc<Target>, row: Row<'_>, is_new: bool) -> Result<&mut NetChange> {
+        let identity = self.encoder.push(row, target.layout.identity())?;
+        let bytes = self.encoder.exact(identity);
+        let hash = self.hasher.hash_one((target.id, bytes));
+        let same = |net: &NetChange| net.target.id == target.id && self.encoder.exact(net.identity) == bytes;
+        let found = self.index.entry(hash, |&(other, at)| other == hash && same(&self.changes[at]), |entry| entry.0);
+        let (_, at) = *found.or_insert((hash, self.changes.len())).get();
+        if at == self.changes.len() {
+            let target = target.clone();
+            self.changes.push(NetChange { target, identity, row: identity, deletes: 0, writes: 0, is_new });
+        }
+        Ok(&mut self.changes[at])
+    }
+
+    /// The net changes, table by table in the order in which the tables were created. Nothing may be pushed until
+    /// [`clear`](Self::clear).
+    pub fn by_table(&mut self) -> (&Encoder, Vec<&mut [NetChange]>) {
+        self.changes.sort_by_key(|net| net.target.id);
+        (&self.encoder, self.changes.chunk_by_mut(|a, b| a.target.id == b.target.id).collect())
+    }
+
+    pub fn clear(&mut self) {
+        self.encoder.clear(2 * LIMIT);
+        self.changes.clear();
+        self.index.clear();
+    }
+}

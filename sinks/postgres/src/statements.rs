@@ -1,0 +1,92 @@
+//! The SQL that creates a table and changes its rows. Statements take rows as one array for each column.
+
+use crate::layout::{Column, Layout, name_list};
+use crate::names::{Relation, list, quote};
+use crate::types::PgType;
+
+/// An index's expression must fit in a page of `pg_index`.
+const MAX_HASHED_COLUMNS: usize = 128;
+
+pub fn create_table(relation: &Relation, layout: &Layout) -> String {
+    let columns = list(layout.columns.iter().map(|column| format!("{} {}", column.quoted(), column.ty)));
+    format!("CREATE TABLE {relation} ({columns}); {}", create_index(relation, layout))
+}
+
+/// Creates the primary key, or else an index on the rows' hashes, which spares each delete a scan.
+pub fn create_index(relation: &Relation, layout: &Layout) -> String {
+    let index = quote(&relation.index());
+    if layout.has_key() {
+        format!("ALTER TABLE {relation} ADD CONSTRAINT {index} PRIMARY KEY ({})", name_list(&layout.key))
+    } else {
+        format!("CREATE INDEX {index} ON {relation} ({})", row_hash(&layout.columns, Column::quoted))
+    }
+}
+
+fn row_hash(columns: &[Column], value: impl Fn(&Column) -> String) -> String {
+    let hashable = columns.iter().take(MAX_HASHED_COLUMNS).map(|column| match column.ty {
+        PgType::Bit(_) => format!("{}::int8", value(column)),
+        _ => value(column),
+    });
+    format!("hash_record_extended(ROW({}), 0)", list(hashable))
+}
+
+/// The select list that turns the first parameters into rows. The types are spelled out because sqlx caches a
+/// statement by its text alone, and a re-copy may change them.
+pub fn unnest(columns: &[Column], alias: impl Fn(&Column) -> String) -> String {
+    let parameters = columns.iter().zip(1..);
+    list(parameters.map(|(column, n)| format!("unnest(${n}::_{}) AS {}", column.ty.builtin().name, alias(column))))
+}
+
+/// A name for `column` that is free of users' words.
+pub fn numbered(column: &Column) -> String {
+    format!("c{}", column.index)
+}
+
+pub fn copy_in(relation: &Relation, layout: &Layout, freeze: bool) -> String {
+    format!("COPY {relation} ({}) FROM STDIN (FORMAT binary, FREEZE {freeze})", name_list(&layout.columns))
+}
+
+/// Inserts the rows of `select`.
+pub fn insert(relation: &Relation, layout: &Layout, select: &str) -> String {
+    format!("INSERT INTO {relation} AS t ({}) {select}", name_list(&layout.columns))
+}
+
+/// Inserts the rows of `select`, or updates those whose key exists.
+pub fn upsert(relation: &Relation, layout: &Layout, select: &str) -> String {
+    let insert = insert(relation, layout, select);
+    if !layout.has_key() {
+        return insert;
+    }
+    let others = layout.columns.iter().filter(|column| !column.in_key);
+    let assignments = list(others.map(|column| format!("{0} = excluded.{0}", column.quoted())));
+    let action = if assignments.is_empty() { "NOTHING".to_owned() } else { format!("UPDATE SET {assignments}") };
+    format!("{insert} ON CONFLICT ({}) DO {action}", name_list(&layout.key))
+}
+
+/// Deletes rows by their identity. Without a key, one more array says how many of each.
+///
+/// The lateral subquery makes it one index lookup for each row, whatever the planner believes of the table's size.
+pub fn delete(relation: &Relation, layout: &Layout) -> String {
+    let columns = layout.identity();
+    let rows = unnest(columns, numbered);
+    let stored = |column: &Column| format!("t.{}", column.quoted());
+    let wanted = |column: &Column| format!("d.{}", numbered(column));
+    let (stored_row, wanted_row) = (list(columns.iter().map(stored)), list(columns.iter().map(wanted)));
+    let (rows, condition) = if layout.has_key() {
+        (format!("SELECT {rows}"), format!("({stored_row}) = ({wanted_row}) LIMIT 1"))
+    } else {
+        // Rows that differ on the source may be equal here, so their counts add up.
+        let rows = format!(
+            "SELECT *, sum(copies) OVER (PARTITION BY ROW({wanted_row})::text COLLATE \"C\") AS total
+             FROM (SELECT {rows}, unnest(${}::_int8) AS copies) d",
+            columns.len() + 1
+        );
+        // Unlike `=`, this finds NULLs, and tells 0 from -0 and 1 from 1.0.
+        let same = format!("record_image_eq(ROW({stored_row}), ROW({wanted_row}))");
+        (rows, format!("{} = {} AND {same} LIMIT d.total", row_hash(columns, stored), row_hash(columns, wanted)))
+    };
+    format!(
+        "DELETE FROM ONLY {relation} WHERE ctid = ANY(ARRAY(
+            SELECT found.ctid FROM ({rows}) d, LATERAL (SELECT t.ctid FROM ONLY {relation} t WHERE {condition}) found))"
+    )
+}

@@ -1,0 +1,125 @@
+//! An open sink: sends each event where it belongs.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rowtide_core::{Batch, Change, Checkpoint, Event, Table, TableName};
+
+use crate::apply::apply;
+use crate::checkpoints::Checkpoints;
+use crate::error::{Error, HOW_TO_MEND_TABLE, Result};
+use crate::layout::Layout;
+use crate::pending::Pending;
+use crate::registry::{Registry, Shape, Target};
+use crate::session::Session;
+use crate::{lifecycle, own_schema};
+
+pub struct Writer {
+    session: Session,
+    registry: Registry,
+    checkpoints: Checkpoints,
+    /// The tables that got rows in this session, each with the schema that its target was checked against.
+    targets: HashMap<TableName, (Arc<Table>, Arc<Target>)>,
+    pending: Pending,
+}
+
+impl Writer {
+    /// Also gives the stored checkpoint, if there is one.
+    pub async fn open(mut session: Session, sink: &str) -> Result<(Self, Option<Checkpoint>)> {
+        own_schema::set_up(&mut session).await.map_err(|error| error.context("cannot use schema rowtide"))?;
+        let (checkpoints, checkpoint) = Checkpoints::load(&mut session, sink).await?;
+        let registry = Registry { sink: sink.to_owned() };
+        Ok((
+            Self { session, registry, checkpoints, targets: HashMap::default(), pending: Pending::default() },
+            checkpoint,
+        ))
+    }
+
+    pub async fn write(&mut self, batch: &Batch) -> Result<()> {
+        for event in batch.events() {
+            match event {
+                Event::Change(change) => self.change(change).await?,
+                Event::Commit => {}
+                Event::CopyStart { table, .. } => {
+                    self.settle(&table.name).await?;
+                    let started = lifecycle::start_copy(&mut self.session, &self.registry, table).await;
+                    started.map_err(|error| error.context(format!("cannot create table {}", table.name)))?;
+                }
+                Event::CopyEnd(table) if self.targets.get(&table.name).is_some_and(|(_, target)| !target.staged) => {}
+                Event::CopyEnd(table) => {
+                    self.settle(&table.name).await?;
+                    let ended = lifecycle::end_copy(&mut self.session, &self.registry, table).await;
+                    ended.map_err(|error| {
+                        error.context(format!("cannot finish the new copy of table {}", table.name))
+                    })?;
+                }
+                Event::Dropped(name) => {
+                    self.settle(name).await?;
+                    let dropped = lifecycle::drop_table(&mut self.session, &self.registry, name).await;
+                    dropped.map_err(|error| error.context(format!("cannot drop table {name}")))?;
+                }
+                Event::Deselected(name) => {
+                    self.settle(name).await?;
+                    lifecycle::deselect(&mut self.session, &self.registry, name).await?;
+                }
+                _ => {
+                    let cause = "the Postgres sink got a kind of event that it does not know";
+                    return Err(Error::fatal(cause, "use the same release of rowtide-postgres as of the engine"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn flush(&mut self, upto: &Checkpoint) -> Result<()> {
+        apply(&mut self.session, &mut self.pending).await?;
+        self.checkpoints
+            .commit(&mut self.session, upto)
+            .await
+            .map_err(|error| error.context("cannot commit to Postgres"))
+    }
+
+    pub async fn close(self) {
+        self.session.close().await;
+    }
+
+    async fn change(&mut self, change: Change<'_>) -> Result<()> {
+        match self.targets.get(&change.table.name) {
+            Some((table, target)) if Arc::ptr_eq(table, change.table) => self.pending.push(target, change)?,
+            _ => {
+                let target = self.find_target(change.table).await?;
+                self.pending.push(&target, change)?;
+                self.targets.insert(change.table.name.clone(), (change.table.clone(), target));
+            }
+        }
+        if self.pending.is_full() {
+            apply(&mut self.session, &mut self.pending).await?;
+        }
+        Ok(())
+    }
+
+    async fn find_target(&mut self, table: &Table) -> Result<Arc<Target>> {
+        let (name, layout) = (&table.name, Layout::of(table));
+        let unfit = |cause| Error::fatal(format!("cannot write to table {name}: {cause}"), HOW_TO_MEND_TABLE);
+        let other_columns = || unfit("its columns are not those of its last copy");
+        if let Some((_, target)) = self.targets.get(name) {
+            return if target.layout == layout { Ok(target.clone()) } else { Err(other_columns()) };
+        }
+        match self.registry.find(&mut self.session, name).await? {
+            Some(entry) if entry.recopying || (entry.exists && entry.shape == Shape::of(&layout)) => {
+                Ok(Arc::new(entry.target(name, layout)))
+            }
+            Some(entry) if entry.exists => Err(other_columns()),
+            Some(_) => Err(unfit("the table that this sink created in Postgres was dropped or renamed")),
+            None => Err(unfit("rowtide.tables does not list it as this sink's")),
+        }
+    }
+
+    /// Sends a table's pending changes and forgets its target, which is about to change.
+    async fn settle(&mut self, name: &TableName) -> Result<()> {
+        if self.targets.remove(name).is_some() {
+            apply(&mut self.session, &mut self.pending).await?;
+        }
+        Ok(())
+    }
+}
