@@ -15,6 +15,8 @@ use crate::{stand_ins, statements};
 
 /// Fewer bytes of new rows are not worth the two round trips of a COPY.
 const MIN_COPY_BYTES: usize = 32 << 10;
+/// sqlx holds a parameter twice more, so a larger row is deleted and sent by COPY, in pieces.
+const MAX_UPSERT_BYTES: usize = 8 << 20;
 const COPY_CHUNK_BYTES: usize = 64 << 10;
 const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const COPY_TRAILER: &[u8] = b"\xff\xff";
@@ -68,8 +70,13 @@ async fn write(session: &mut Session, encoder: &Encoder, changes: &[NetChange], 
     let target = &changes[0].target;
     let Target { relation, layout, .. } = &**target;
 
-    let replace = method == Method::Replace && layout.has_key() && !registry::is_referenced(session, relation).await?;
-    let deleted: Vec<_> = changes.iter().filter(|net| net.deletes > 0 || (replace && net.writes > 0)).collect();
+    let is_large_update = |net: &NetChange| !net.is_new && encoder.fields(net.row).len() > MAX_UPSERT_BYTES;
+    let wants_replacing = |net: &NetChange| net.writes > 0 && (method == Method::Replace || is_large_update(net));
+    let may_replace =
+        layout.has_key() && changes.iter().any(wants_replacing) && !registry::is_referenced(session, relation).await?;
+    let is_replaced = |net: &NetChange| may_replace && wants_replacing(net);
+
+    let deleted: Vec<_> = changes.iter().filter(|net| net.deletes > 0 || is_replaced(net)).collect();
     if !deleted.is_empty() {
         let identities = deleted.iter().map(|net| encoder.fields(net.identity));
         let mut parameters = Parameters::from_rows(layout.identity(), identities)?;
@@ -81,7 +88,7 @@ async fn write(session: &mut Session, encoder: &Encoder, changes: &[NetChange], 
 
     let (mut new, mut upserted) = (Vec::new(), Vec::new());
     for net in changes {
-        let rows = if net.is_new && method == Method::Copy { &mut new } else { &mut upserted };
+        let rows = if method == Method::Copy && (net.is_new || is_replaced(net)) { &mut new } else { &mut upserted };
         rows.extend(repeat_n(encoder.fields(net.row), net.writes as usize));
     }
     if new.iter().map(|row| row.len()).sum::<usize>() < MIN_COPY_BYTES {
