@@ -1,1 +1,20 @@
-//! A MySQL connection that hands out raw result rows and log events.
+//! A MySQL connection that hands out result rows and log events as raw bytes, many at a time.
+//!
+//! General-purpose clients allocate for each row, string and event, which is most of what a copy or a small
+//! transaction costs. The handshake's messages and the authentication plugins come from `mysql_common`.
+
+mod address;
+mod connection;
+mod error;
+mod login;
+mod packet;
+
+pub use address::{Address, AddressError};
+pub use connection::{BinaryRows, Connection, LogStream, TextRow};
+pub use error::Error;
+pub use packet::Packets;
+
+/// The name of the character set of the collation with this id.
+pub fn charset_of_collation(id: u16) -> String {
+    mysql_common::collations::Collation::resolve(id.into()).charset().to_owned()
+}

@@ -1,1 +1,0 @@
-//! Decodes MySQL's binary log, without I/O.

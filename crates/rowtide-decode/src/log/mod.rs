@@ -1,0 +1,16 @@
+//! The binary log's events.
+
+mod event;
+mod gtid;
+mod inflate;
+mod query;
+mod reader;
+mod rows;
+mod table_map;
+
+pub use event::{Header, LogEvent};
+pub use inflate::Inflater;
+pub use query::Query;
+pub use reader::LogReader;
+pub use rows::{RowPlan, RowsEvent};
+pub use table_map::TableMap;

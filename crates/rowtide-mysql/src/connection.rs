@@ -1,0 +1,161 @@
+//! The commands that a replication client needs.
+
+use std::io;
+use std::time::Duration;
+
+use mysql_common::constants::Command;
+use mysql_common::io::ParseBuf;
+use mysql_common::packets::{Column, ComBinlogDump, StmtPacket};
+use mysql_common::proto::MySerialize;
+use tokio::net::TcpStream;
+
+use crate::packet::{PacketStream, is_eof};
+use crate::{Address, Error, Packets, login};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One session on the server. After a call that was cancelled, or failed other than by a refusal, drop it.
+#[derive(Debug)]
+pub struct Connection {
+    stream: PacketStream,
+    version: (u16, u16, u16),
+}
+
+/// A row of a small result, as text.
+#[derive(Clone, Debug)]
+pub struct TextRow(Vec<Option<String>>);
+
+impl TextRow {
+    /// The value at `index`; `None` if it is NULL or the row is shorter.
+    pub fn get(&self, index: usize) -> Option<&str> {
+        self.0.get(index)?.as_deref()
+    }
+
+    /// The value at `index`, or else the empty string.
+    pub fn text(&self, index: usize) -> &str {
+        self.get(index).unwrap_or_default()
+    }
+}
+
+impl Connection {
+    /// Connects and logs in.
+    pub async fn open(address: &Address) -> Result<Self, Error> {
+        let open = async {
+            let socket = TcpStream::connect((address.host.as_str(), address.port)).await?;
+            socket.set_nodelay(true)?;
+            let mut stream = PacketStream::new(socket);
+            let version = login::log_in(&mut stream, address).await?;
+            Ok(Self { stream, version })
+        };
+        let silent = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no MySQL greeting in {CONNECT_TIMEOUT:?}"));
+        tokio::time::timeout(CONNECT_TIMEOUT, open).await.map_err(silent)?
+    }
+
+    /// The server's major, minor and patch version.
+    pub fn version(&self) -> (u16, u16, u16) {
+        self.version
+    }
+
+    /// Runs one statement, and returns its rows, if any.
+    pub async fn query(&mut self, sql: &str) -> Result<Vec<TextRow>, Error> {
+        self.send(Command::COM_QUERY, sql.as_bytes()).await?;
+        let mut rows = Vec::new();
+        let Some(columns) = self.result_columns().await? else { return Ok(rows) };
+        loop {
+            let message = self.stream.message().await?;
+            if is_eof(&message) {
+                return Ok(rows);
+            }
+            let mut fields = ParseBuf(&message);
+            let mut field = || match fields.0 {
+                [0xFB, ..] => fields.checked_eat(1).map(|_| None),
+                _ => fields.checked_eat_lenenc_str().map(|bytes| Some(String::from_utf8_lossy(bytes).into_owned())),
+            };
+            let values: Option<_> = columns.iter().map(|_| field()).collect();
+            rows.push(TextRow(values.ok_or_else(|| Error::from_packet(&message))?));
+        }
+    }
+
+    /// Runs a SELECT in the binary protocol, which keeps every bit of a FLOAT. Unless its rows are read to their
+    /// end, the connection must be dropped.
+    pub async fn select(&mut self, sql: &str) -> Result<BinaryRows<'_>, Error> {
+        self.send(Command::COM_STMT_PREPARE, sql.as_bytes()).await?;
+        let statement: StmtPacket = ParseBuf(&self.stream.message().await?).parse(())?;
+        self.column_definitions().await?;
+        let id = statement.statement_id().to_le_bytes();
+        const NO_CURSOR_AND_ONE_RUN: [u8; 5] = [0, 1, 0, 0, 0];
+        self.send(Command::COM_STMT_EXECUTE, &[&id[..], &NO_CURSOR_AND_ONE_RUN].concat()).await?;
+        let types = self.result_columns().await?.ok_or_else(|| Error::from_packet(&[]))?;
+        Ok(BinaryRows { connection: self, id, types })
+    }
+
+    /// Asks for the binary log from `offset` in `file` on, as the replica `server_id`.
+    pub async fn dump_log(mut self, server_id: u32, file: &str, offset: u32) -> Result<LogStream, Error> {
+        let mut request = Vec::new();
+        ComBinlogDump::new(server_id).with_filename(file.as_bytes()).with_pos(offset).serialize(&mut request);
+        self.stream.command(&request).await?;
+        Ok(LogStream(self.stream))
+    }
+
+    /// Says goodbye, so that the server does not count an aborted client.
+    pub async fn close(mut self) {
+        // The connection ends either way.
+        let _ = self.send(Command::COM_QUIT, &[]).await;
+    }
+
+    async fn send(&mut self, command: Command, body: &[u8]) -> io::Result<()> {
+        self.stream.command(&[&[command as u8], body].concat()).await
+    }
+
+    async fn result_columns(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let is_ok = self.stream.message().await?.first() == Some(&0);
+        if is_ok { Ok(None) } else { self.column_definitions().await.map(Some) }
+    }
+
+    async fn column_definitions(&mut self) -> Result<Vec<u8>, Error> {
+        let mut types = Vec::new();
+        loop {
+            let message = self.stream.message().await?;
+            if is_eof(&message) {
+                return Ok(types);
+            }
+            types.push(ParseBuf(&message).parse::<Column>(())?.column_type() as u8);
+        }
+    }
+}
+
+/// The rows of a [`Connection::select`].
+#[derive(Debug)]
+pub struct BinaryRows<'a> {
+    connection: &'a mut Connection,
+    id: [u8; 4],
+    types: Vec<u8>,
+}
+
+impl BinaryRows<'_> {
+    /// The type code of each column.
+    pub fn types(&self) -> &[u8] {
+        &self.types
+    }
+
+    /// The rows that have arrived, or `None` at their end. Each is a bitmap of its NULLs, then its other values.
+    pub async fn next(&mut self) -> Result<Option<Packets>, Error> {
+        let rows = self.connection.stream.data().await?;
+        if rows.is_none() {
+            self.connection.send(Command::COM_STMT_CLOSE, &self.id).await?;
+        }
+        Ok(rows)
+    }
+}
+
+/// The events of a [`Connection::dump_log`].
+#[derive(Debug)]
+pub struct LogStream(PacketStream);
+
+impl LogStream {
+    /// The events that have arrived, at least one.
+    pub async fn next(&mut self) -> Result<Packets, Error> {
+        let ended = || io::Error::new(io::ErrorKind::UnexpectedEof, "the server ended the log stream").into();
+        self.0.data().await?.ok_or_else(ended)
+    }
+}
