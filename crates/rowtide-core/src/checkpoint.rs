@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -43,7 +44,7 @@ impl Blob {
 }
 
 /// Why a stored checkpoint cannot be read.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CheckpointError {
     /// A later release wrote it.
@@ -68,6 +69,14 @@ struct Head<P> {
 }
 
 impl Checkpoint {
+    pub(crate) fn new(progress: &impl Serialize, blobs: Arc<[Blob]>) -> Self {
+        Self { progress: Arc::new(serde_json::to_value(progress).expect("progress has only string keys")), blobs }
+    }
+
+    pub(crate) fn progress<P: DeserializeOwned>(&self) -> Result<P, CheckpointError> {
+        Ok(P::deserialize(&*self.progress)?)
+    }
+
     /// The head: UTF-8 without NUL characters.
     pub fn head(&self) -> String {
         let blobs = self.blobs.iter().map(|blob| blob.name.clone()).collect();
@@ -101,6 +110,6 @@ impl Checkpoint {
     /// A checkpoint that stands for no real source, for testing a sink. Each `step` gives another head, and each of
     /// `blobs` becomes a blob.
     pub fn for_test(step: u64, blobs: &[&str]) -> Self {
-        Self { progress: Arc::new(step.into()), blobs: blobs.iter().map(|&text| Blob::new(text.to_owned())).collect() }
+        Self::new(&step, blobs.iter().map(|&text| Blob::new(text.to_owned())).collect())
     }
 }

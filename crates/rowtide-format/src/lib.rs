@@ -1,1 +1,7 @@
-//! Encodes Rowtide's changes in Debezium's envelope.
+//! Encodes Rowtide's events in Debezium's JSON envelope, for any sink to use.
+
+mod envelope;
+mod json;
+mod value;
+
+pub use envelope::DebeziumEncoder;

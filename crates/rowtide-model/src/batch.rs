@@ -33,13 +33,15 @@ pub enum Event<'a> {
         table: &'a Arc<Table>,
         /// Whether the sink may still hold earlier rows of a table with this name.
         replaces: bool,
+        /// Where the stream stands.
+        origin: &'a Origin,
     },
     /// A table's copy is complete.
     CopyEnd(&'a Arc<Table>),
     /// The source no longer has a table with this name.
-    Dropped(&'a TableName),
+    Dropped(&'a TableName, &'a Origin),
     /// The table is no longer among the captured ones, so the sink's rows of it will go out of date.
-    Deselected(&'a TableName),
+    Deselected(&'a TableName, &'a Origin),
 }
 
 /// A copied or changed row.
@@ -72,10 +74,10 @@ impl<'a> Change<'a> {
 enum Entry {
     Change { op: Op, index: u32, group: u32, first_value: usize },
     Commit,
-    CopyStart { table: Arc<Table>, replaces: bool },
+    CopyStart { table: Arc<Table>, replaces: bool, origin: Box<Origin> },
     CopyEnd(Arc<Table>),
-    Dropped(Box<TableName>),
-    Deselected(Box<TableName>),
+    Dropped(Box<(TableName, Origin)>),
+    Deselected(Box<(TableName, Origin)>),
 }
 
 #[derive(Debug, Default)]
@@ -99,10 +101,10 @@ impl Rows {
                 Event::Change(Change { op, table, before, after, origin, index })
             }
             Entry::Commit => Event::Commit,
-            Entry::CopyStart { table, replaces } => Event::CopyStart { table, replaces: *replaces },
+            Entry::CopyStart { table, replaces, origin } => Event::CopyStart { table, replaces: *replaces, origin },
             Entry::CopyEnd(table) => Event::CopyEnd(table),
-            Entry::Dropped(name) => Event::Dropped(name),
-            Entry::Deselected(name) => Event::Deselected(name),
+            Entry::Dropped(gone) => Event::Dropped(&gone.0, &gone.1),
+            Entry::Deselected(gone) => Event::Deselected(&gone.0, &gone.1),
         }
     }
 }
@@ -181,10 +183,12 @@ impl BatchBuilder {
                 return self.push_change(change.op, first_value, change.index);
             }
             Event::Commit => Entry::Commit,
-            Event::CopyStart { table, replaces } => Entry::CopyStart { table: table.clone(), replaces },
+            Event::CopyStart { table, replaces, origin } => {
+                Entry::CopyStart { table: table.clone(), replaces, origin: Box::new(origin.clone()) }
+            }
             Event::CopyEnd(table) => Entry::CopyEnd(table.clone()),
-            Event::Dropped(name) => Entry::Dropped(Box::new(name.clone())),
-            Event::Deselected(name) => Entry::Deselected(Box::new(name.clone())),
+            Event::Dropped(name, origin) => Entry::Dropped(Box::new((name.clone(), origin.clone()))),
+            Event::Deselected(name, origin) => Entry::Deselected(Box::new((name.clone(), origin.clone()))),
         };
         self.entries.push(entry);
     }

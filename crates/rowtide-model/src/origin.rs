@@ -64,3 +64,10 @@ pub struct Origin {
     /// The connection that made the change.
     pub thread: Option<u32>,
 }
+
+impl Origin {
+    /// The origin of what the engine itself finds out now, with the stream at `position`.
+    pub fn now_at(position: &Position) -> Self {
+        Self { position: position.clone(), unix_micros: jiff::Timestamp::now().as_microsecond(), ..Self::default() }
+    }
+}

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 const TETHER: &str = r#"
 exec 3<&0 </dev/null
 ( (
-    trap '' TERM QUIT
+    trap '' INT TERM QUIT
     while read -r signal; do kill -s "$signal" 0; done
     kill -s "$0" 0
     sleep 2
@@ -28,6 +28,8 @@ exec "$@" 3<&-
 /// A signal for a [`Tethered`] process.
 #[derive(Clone, Copy, Debug)]
 pub enum Signal {
+    /// SIGINT, as from Ctrl-C.
+    Interrupt,
     /// SIGTERM.
     Term,
     /// SIGQUIT.
@@ -39,6 +41,7 @@ pub enum Signal {
 impl Signal {
     fn name(self) -> &'static str {
         match self {
+            Self::Interrupt => "INT",
             Self::Term => "TERM",
             Self::Quit => "QUIT",
             Self::Kill => "KILL",

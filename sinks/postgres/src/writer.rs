@@ -53,12 +53,12 @@ impl Writer {
                         error.context(format!("cannot finish the new copy of table {}", table.name))
                     })?;
                 }
-                Event::Dropped(name) => {
+                Event::Dropped(name, _) => {
                     self.settle(name).await?;
                     let dropped = lifecycle::drop_table(&mut self.session, &self.registry, name).await;
                     dropped.map_err(|error| error.context(format!("cannot drop table {name}")))?;
                 }
-                Event::Deselected(name) => {
+                Event::Deselected(name, _) => {
                     self.settle(name).await?;
                     lifecycle::deselect(&mut self.session, &self.registry, name).await?;
                 }

@@ -53,7 +53,7 @@ impl Events {
     }
 
     pub fn start(self, table: &Arc<Table>) -> Self {
-        self.event(Event::CopyStart { table, replaces: true })
+        self.event(Event::CopyStart { table, replaces: true, origin: &Default::default() })
     }
 
     pub fn end(self, table: &Arc<Table>) -> Self {

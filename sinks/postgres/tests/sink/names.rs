@@ -70,7 +70,7 @@ fn a_users_table_is_never_touched() {
         sink.restart();
         assert_fatal(sink.try_commit(events().delete(&t, &pair(1, ""))), &["shop.t"]);
         sink.restart();
-        sink.commit(events().end(&t).event(Event::Dropped(&t.name)));
+        sink.commit(events().end(&t).event(Event::Dropped(&t.name, &Default::default())));
         assert_eq!(db.t(), ["1|mine"]);
     };
     db.run(&format!("CREATE SCHEMA shop; {users_table}"));
@@ -89,7 +89,7 @@ fn another_sinks_table_is_never_touched() {
     sink.commit(events().copy(&t, [pair(1, "a")]));
     let mut other = Driver::new(&db.url, "other");
     assert_eq!(other.open().unwrap(), None);
-    other.commit(events().event(Event::Dropped(&t.name)));
+    other.commit(events().event(Event::Dropped(&t.name, &Default::default())));
     assert_fatal(other.try_commit(events().start(&t).each(Op::Read, &t, [pair(2, "b")])), &["the sink \"main\""]);
     assert_eq!(db.t(), ["1|a"]);
 }

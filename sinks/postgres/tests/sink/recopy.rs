@@ -139,7 +139,7 @@ fn a_copy_brings_back_a_table_that_a_user_dropped() {
 fn a_dropped_table_goes_unless_a_view_needs_it() {
     let (mut db, mut sink) = set_up();
     let t = pairs();
-    let dropped = Event::Dropped(&t.name);
+    let dropped = Event::Dropped(&t.name, &Default::default());
     sink.commit(events().event(dropped).copy(&t, [pair(1, "a")]).start(&t).insert(&t, &pair(2, "b")).event(dropped));
     assert_eq!(db.rows("SELECT to_regclass('shop.t'), (SELECT count(*) FROM rowtide.tables)"), ["NULL|0"]);
     assert_eq!(db.rows(STAGING_TABLES), ["0"]);
@@ -156,7 +156,7 @@ fn a_dropped_table_goes_unless_a_view_needs_it() {
 fn a_deselected_table_keeps_its_rows_and_warns_once() {
     let (mut db, mut sink) = set_up();
     let t = pairs();
-    let deselected = Event::Deselected(&t.name);
+    let deselected = Event::Deselected(&t.name, &Default::default());
     let log = log_of(|| {
         sink.commit(events().copy(&t, [pair(1, "a")]).start(&t).insert(&t, &pair(2, "b")).event(deselected));
         sink.restart();

@@ -31,7 +31,7 @@ fn originals_follow_their_rows() {
     sink.commit(events().copy(&t, [good(3), bad(4)]));
     assert_eq!(originals(&mut db), records(4));
 
-    sink.commit(events().event(Event::Dropped(&t.name)));
+    sink.commit(events().event(Event::Dropped(&t.name, &Default::default())));
     assert_eq!(originals(&mut db), [""; 0]);
 }
 

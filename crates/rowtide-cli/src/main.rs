@@ -1,0 +1,54 @@
+//! The `rowtide` command. Standard output carries data only; logs and errors go to standard error.
+
+mod run;
+mod stop;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::{ContextKind, ContextValue};
+use tracing_subscriber::EnvFilter;
+
+/// Keeps Postgres or a stream of JSON lines equal to a MySQL server
+#[derive(Parser)]
+#[command(name = "rowtide", version)]
+enum Command {
+    /// Copy the tables, then follow the binary log; a restart goes on from the checkpoint
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Options),
+}
+
+fn main() -> ExitCode {
+    let Command::Run(options) = Command::try_parse().unwrap_or_else(|error| without_urls(error).exit());
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_env("ROWTIDE_LOG").unwrap_or_else(|_| "warn,rowtide=info".into()))
+        .with_target(false)
+        .with_ansi(io::stderr().is_terminal())
+        .with_writer(io::stderr)
+        .log_internal_errors(false)
+        .init();
+
+    let runtime = tokio::runtime::Runtime::new().expect("the system gives the process threads");
+    let outcome = runtime.block_on(run::run(options));
+    // After a second signal, a write to a pipe that nobody reads may still be blocked.
+    runtime.shutdown_background();
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// clap quotes an argument that it does not expect, which may be a URL with a password.
+fn without_urls(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if matches!(error.get(kind), Some(ContextValue::String(argument)) if argument.contains([':', '@'])) {
+            error.insert(kind, ContextValue::String("<URL>".into()));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
+}

@@ -1,0 +1,95 @@
+//! `rowtide run`.
+
+use std::path::PathBuf;
+
+use rowtide::{Error, Pipeline, PipelineBuilder, PostgresSink, StdoutSink};
+
+use crate::stop::{self, Signals};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  rowtide run --source mysql://app:secret@db --tables 'shop.*' --sink stdout
+  rowtide run --source mysql://app:secret@db --tables 'shop.*,!shop.tmp_*' --sink postgres://app@pg/warehouse --once
+
+Set ROWTIDE_LOG to error, warn or info to choose how much is logged.";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The server: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE]
+    #[arg(long, value_name = "URL", env = "ROWTIDE_SOURCE", hide_env_values = true)]
+    source: String,
+
+    /// The tables, such as 'shop.*,!shop.tmp_*' [default: all in the source URL's database]
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    tables: Vec<String>,
+
+    /// Where the changes go: stdout, or postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE; may be repeated
+    #[arg(long = "sink", value_name = "SINK", required = true)]
+    sinks: Vec<String>,
+
+    /// The folder for the checkpoint of stdout; Postgres keeps its own [default: rowtide-state]
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+
+    /// Exit once every sink has all that was committed at the start
+    #[arg(long)]
+    once: bool,
+}
+
+pub async fn run(options: Options) -> Result<(), Box<dyn std::error::Error>> {
+    let mut signals = Signals::listen()?;
+    let (once, has_stdout) = (options.once, options.sinks.iter().any(|sink| is_stdout(sink)));
+    let pipeline = tokio::select! {
+        started = builder(options)?.start() => started?,
+        () = signals.next() => return Ok(()),
+    };
+
+    let work = async { if once { pipeline.caught_up().await } else { pipeline.stopped().await } };
+    let outcome = tokio::select! {
+        outcome = work => outcome,
+        () = stop::stdout_closed(), if has_stdout => Ok(()),
+        () = signals.next() => {
+            tracing::info!("stopping; a second signal ends the process at once");
+            Ok(())
+        }
+    };
+    tokio::select! {
+        stopped = pipeline.shutdown() => stopped?,
+        () = signals.next() => return Err("ended by a second signal; the next start goes on from the checkpoint".into()),
+    }
+    match outcome {
+        // The reader of standard output has gone.
+        Err(Error::Stopped) => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}
+
+fn is_stdout(sink: &str) -> bool {
+    sink.eq_ignore_ascii_case("stdout")
+}
+
+fn builder(options: Options) -> Result<PipelineBuilder, Error> {
+    let mut builder = Pipeline::builder(options.source).tables(options.tables);
+    if let Some(state) = options.state {
+        builder = builder.state_dir(state);
+    }
+    let mut databases = 0;
+    for (number, sink) in (1..).zip(options.sinks) {
+        let scheme = sink.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+        builder = match scheme.as_deref() {
+            None if is_stdout(&sink) => builder.sink("stdout", StdoutSink::new()),
+            Some("postgres" | "postgresql") => {
+                databases += 1;
+                let name = if databases == 1 { "postgres".into() } else { format!("postgres-{databases}") };
+                builder.sink(name, PostgresSink::new(sink))
+            }
+            // The text is left out, since it may hold a password.
+            _ => {
+                return Err(Error::Config(format!(
+                    "sink number {number} is of no known kind; give stdout or postgres://…"
+                )));
+            }
+        };
+    }
+    Ok(builder)
+}

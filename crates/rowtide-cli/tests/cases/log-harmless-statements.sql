@@ -1,0 +1,20 @@
+-- None of these changes a captured table behind the log's back.
+-- @tables t,child
+-- @no-recopy
+CREATE TABLE t (id INT PRIMARY KEY, n INT);
+CREATE TABLE child (id INT PRIMARY KEY, t INT, FOREIGN KEY (t) REFERENCES t(id) ON UPDATE CASCADE);
+INSERT INTO t VALUES (1,0), (2,0);
+INSERT INTO child VALUES (1,1);
+-- @sync
+CREATE TABLE other SELECT * FROM t;
+ALTER TABLE other ADD x INT, RENAME TO another;
+CREATE VIEW v AS SELECT id FROM t;
+CREATE TRIGGER g AFTER INSERT ON another FOR EACH ROW UPDATE t SET n=n+1;
+INSERT INTO another VALUES (3,3,3);
+CREATE PROCEDURE r() DELETE FROM t WHERE id=2;
+CALL r();
+ANALYZE TABLE t;
+OPTIMIZE TABLE t;
+DROP VIEW v;
+DROP TABLE another;
+INSERT INTO t VALUES (4,0);

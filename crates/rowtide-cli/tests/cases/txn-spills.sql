@@ -1,0 +1,13 @@
+-- A transaction larger than the assembler keeps in memory, with a part of it undone.
+-- @no-recopy
+CREATE TABLE t (id INT PRIMARY KEY, v TEXT);
+CREATE TABLE m (id INT PRIMARY KEY) ENGINE=MyISAM;
+-- @sync
+BEGIN;
+INSERT INTO t WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM s WHERE n<900) SELECT n,REPEAT(SHA2(n,256),100) FROM s;
+SAVEPOINT half;
+UPDATE t SET v=REVERSE(v);
+INSERT INTO m VALUES (1);
+ROLLBACK TO half;
+DELETE FROM t WHERE id%3=0;
+COMMIT;

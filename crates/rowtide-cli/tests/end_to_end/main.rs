@@ -1,0 +1,10 @@
+//! The command and the library against real servers, with the source as the oracle.
+
+mod cases;
+mod checks;
+mod command;
+mod copying;
+mod envelope;
+mod harness;
+mod recovery;
+mod values;

@@ -1,0 +1,17 @@
+//! The tasks of a running pipeline, and the queues between them.
+//!
+//! A lane is one source and one assembler. It feeds the sink actors that stand at the same checkpoint.
+
+mod assembler;
+mod backoff;
+mod keeper;
+pub(crate) mod lane;
+mod outlet;
+mod queue;
+mod runtime;
+mod sink;
+mod source;
+
+pub(crate) use outlet::Reached;
+pub(crate) use runtime::{Config, Runtime};
+pub(crate) use sink::SinkActor;

@@ -1,0 +1,57 @@
+//! A channel that is bounded in bytes.
+
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// What a message counts for at least, which bounds their number too.
+const SMALLEST: usize = 4 << 10;
+
+/// A queue of at most `capacity` bytes, or of one message that is larger.
+pub(super) fn queue<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    let (sender, receiver) = flume::bounded(capacity / SMALLEST);
+    let room = Arc::new(Semaphore::new(capacity));
+    (Sender { sender, room: room.clone(), capacity }, Receiver { receiver, room })
+}
+
+pub(crate) struct Sender<T> {
+    sender: flume::Sender<(T, OwnedSemaphorePermit)>,
+    room: Arc<Semaphore>,
+    capacity: usize,
+}
+
+pub(crate) struct Receiver<T> {
+    receiver: flume::Receiver<(T, OwnedSemaphorePermit)>,
+    room: Arc<Semaphore>,
+}
+
+impl<T> Sender<T> {
+    /// Waits for room. Returns false if the receiver has gone.
+    pub(super) async fn send(&self, message: T, size: usize) -> bool {
+        let permit = self.room.clone().acquire_many_owned(size.clamp(SMALLEST, self.capacity) as u32).await;
+        permit.is_ok_and(|permit| self.sender.try_send((message, permit)).is_ok())
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.room.is_closed()
+    }
+}
+
+impl<T> Receiver<T> {
+    /// `None` once the sender has gone and the queue is empty. It may be cancelled.
+    pub(super) async fn receive(&self) -> Option<T> {
+        // flume knows nothing of tokio's budget, so a full queue could keep other tasks off this thread.
+        tokio::task::coop::consume_budget().await;
+        self.receiver.recv_async().await.ok().map(|(message, _permit)| message)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.receiver.is_empty()
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        self.room.close();
+    }
+}

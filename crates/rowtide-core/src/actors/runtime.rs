@@ -1,0 +1,65 @@
+//! What all the tasks of one pipeline share.
+
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use futures_util::FutureExt;
+use rowtide_mysql::Address;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::Error;
+use crate::copy::CopyLimits;
+use crate::filter::TableFilter;
+
+#[derive(Debug)]
+pub(crate) struct Config {
+    pub(crate) source: Address,
+    pub(crate) filter: TableFilter,
+    pub(crate) state_dir: PathBuf,
+    pub(crate) copy: CopyLimits,
+}
+
+#[derive(Debug)]
+pub(crate) struct Runtime {
+    pub(crate) config: Config,
+    /// Asks the lanes to end between two transactions. Each sink then takes what is queued, flushes and closes.
+    pub(crate) stop: CancellationToken,
+    tasks: TaskTracker,
+    failure: OnceLock<Error>,
+}
+
+impl Runtime {
+    pub(crate) fn new(config: Config) -> Arc<Self> {
+        let tasks = TaskTracker::new();
+        // A closed tracker still takes tasks; only then does it report that it has none left.
+        tasks.close();
+        Arc::new(Self { config, stop: CancellationToken::new(), tasks, failure: OnceLock::new() })
+    }
+
+    /// Runs an actor. If it fails or panics, the whole pipeline stops.
+    pub(crate) fn spawn(
+        self: &Arc<Self>,
+        role: String,
+        actor: impl Future<Output = Result<(), Error>> + Send + 'static,
+    ) {
+        let runtime = self.clone();
+        self.tasks.spawn(async move {
+            if let Err(error) = AssertUnwindSafe(actor).catch_unwind().await.unwrap_or(Err(Error::Panicked(role))) {
+                runtime.fail(error);
+            }
+        });
+    }
+
+    pub(crate) fn fail(&self, error: Error) {
+        self.failure.get_or_init(|| error);
+        self.stop.cancel();
+    }
+
+    /// Waits until every actor has ended, and returns the first failure.
+    pub(crate) async fn ended(&self) -> Result<(), Error> {
+        self.tasks.wait().await;
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,257 @@
+//! The assembler's side of a copy: which table is next, which of its changes the sinks get, and each step's effect.
+
+use std::sync::Arc;
+
+use rowtide_model::{BatchBuilder, Event, Op, Origin, Position, TableName};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::paging::Paging;
+use super::retained::Retained;
+use super::step::{Fault, News, Step, Steps};
+use super::{CopyLimits, Key, paged, whole};
+use crate::Error;
+use crate::server::{Server, describe};
+use crate::state::{Cursor, Phase, Schema, State};
+
+/// Past this, the chunks under way are read again from a later position, for which less has to be retained.
+const MOST_RETAINED_BYTES: usize = 24 << 20;
+/// Past this the same happens, but only after a chunk, so that the copy gets on. Each chunk places every key.
+const MANY_RETAINED_KEYS: usize = 20_000;
+
+/// Copies one table at a time.
+pub(crate) struct Copier {
+    server: Arc<Server>,
+    limits: CopyLimits,
+    /// The table whose changes are sifted. It outlasts the catalog's phase until the batch is sent.
+    target: Option<Target>,
+    attempt: Option<Attempt>,
+}
+
+struct Target {
+    schema: Arc<Schema>,
+    paging: Option<Arc<Paging>>,
+}
+
+/// A task that describes or reads a table. Dropping it discards all that it has read.
+struct Attempt {
+    table: TableName,
+    steps: flume::Receiver<Step>,
+    waiting: Option<Step>,
+    retained: Option<Retained>,
+    holds_stream: bool,
+    /// Whether the stream has had DDL, perhaps on a parent that the description is about to reveal.
+    saw_ddl: bool,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Target {
+    fn new(schema: &Arc<Schema>) -> Self {
+        Self { schema: schema.clone(), paging: Paging::of(schema).map(Arc::new) }
+    }
+}
+
+impl Copier {
+    pub(crate) fn new(server: Arc<Server>, limits: CopyLimits, state: &State) -> Self {
+        Self { server, limits, target: state.catalog.copying().map(Target::new), attempt: None }
+    }
+
+    /// Starts on the next table if none is under way, and returns the step that is due, if any.
+    #[inline]
+    pub(crate) fn due_step(&mut self, state: &State) -> Option<Step> {
+        if self.attempt.is_none() {
+            let name = state.catalog.next_to_copy()?.clone();
+            let keyless = state.catalog.phase(&name).is_some_and(Phase::is_keyless);
+            self.spawn(name.clone(), None, move |server, steps| async move {
+                let mut session = server.session().await?;
+                let schema = describe(&mut session, server.names, &name, keyless).await?;
+                let due = session.log_end().await?;
+                server.give_back(session);
+                Ok(steps.send(due, News::Described(schema.map(Arc::new))).await?)
+            });
+        }
+        let attempt = self.attempt.as_mut()?;
+        attempt.waiting = attempt.waiting.take().or_else(|| attempt.steps.try_recv().ok());
+        attempt.waiting.take_if(|step| step.due <= state.progress.position)
+    }
+
+    /// Returns when a new step has come. It may be cancelled.
+    pub(crate) async fn step_arrives(&mut self) -> Result<(), Error> {
+        let Some(attempt) = self.attempt.as_mut().filter(|attempt| attempt.waiting.is_none()) else {
+            return std::future::pending().await;
+        };
+        let step = attempt.steps.recv_async().await;
+        attempt.waiting = Some(step.map_err(|_| Error::Panicked(format!("the copy of {}", attempt.table)))?);
+        Ok(())
+    }
+
+    /// Whether the stream has to wait for the rows of a table that is read whole.
+    pub(crate) fn holds_stream(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| attempt.holds_stream && attempt.waiting.is_none())
+    }
+
+    pub(crate) fn note_ddl(&mut self) {
+        self.attempt.iter_mut().for_each(|attempt| attempt.saw_ddl = true);
+    }
+
+    /// Gives up the copy if it is of one of these tables. The batch must have been sifted and sent.
+    pub(crate) fn abandon(&mut self, invalidated: &[TableName], state: &mut State) {
+        self.attempt.take_if(|attempt| invalidated.contains(&attempt.table));
+        if self.target.take_if(|target| invalidated.contains(&target.schema.table.name)).is_some() {
+            state.progress.cursor = Cursor::default();
+        }
+    }
+
+    /// Takes out of `batch` the changes to rows that the sinks do not have yet, and retains them.
+    pub(crate) async fn sift(&mut self, batch: &mut BatchBuilder, cursor: &Cursor) -> Result<(), Error> {
+        let Some(Target { schema, paging }) = &self.target else { return Ok(()) };
+        let is_sifted = |change: &rowtide_model::Change<'_>| Arc::ptr_eq(change.table, &schema.table);
+        let keys: Vec<_> = batch.changes().filter(is_sifted).map(|change| Key::of(change.row())).collect();
+        let copied = match (paging, &cursor.key) {
+            (Some(paging), Some(bound)) => paging.are_up_to(&self.server, &Vec::from_iter(&keys), bound).await?,
+            _ => vec![false; keys.len()],
+        };
+        let mut verdicts = keys.into_iter().zip(copied);
+        let mut retained = self.attempt.as_mut().and_then(|attempt| attempt.retained.as_mut());
+        batch.retain(|event| {
+            let Event::Change(change) = event else { return true };
+            let Some((key, false)) = is_sifted(&change).then(|| verdicts.next()).flatten() else { return true };
+            if let Some(retained) = &mut retained {
+                retained.record(key, &change);
+            }
+            cursor.overrun && change.op == Op::Delete && paging.is_some()
+        });
+        if retained.is_some_and(|retained| retained.size() > MOST_RETAINED_BYTES) {
+            self.attempt = None;
+        }
+        Ok(())
+    }
+
+    /// Takes a step that is due, and returns the events that it gives. All before it must have been sifted and sent.
+    pub(crate) async fn take(&mut self, step: Step, state: &mut State) -> Result<BatchBuilder, Error> {
+        // Sifting may have ended the attempt since the step was found due.
+        let Some(attempt) = &mut self.attempt else { return Ok(BatchBuilder::default()) };
+        let (mut rows, is_last) = match step.news {
+            News::Described(schema) => return self.adopt(schema, state),
+            News::Frozen => {
+                attempt.holds_stream = true;
+                return Ok(BatchBuilder::default());
+            }
+            News::Part { rows, is_last } => (rows, is_last),
+            News::Chunk { mut rows, upto } => {
+                self.patch(&mut rows, upto.as_ref()).await?;
+                state.progress.cursor.key = upto;
+                (rows, state.progress.cursor.key.is_none())
+            }
+            News::Failed(Fault::Row(cause)) if state.catalog.recover(&attempt.table, &cause) => {
+                self.abandon(&state.catalog.take_invalidated(), state);
+                return Ok(BatchBuilder::default());
+            }
+            News::Failed(Fault::Row(cause)) => {
+                return Err(Error::table(&attempt.table, cause, "run CHECK TABLE on it"));
+            }
+            News::Failed(Fault::Other(error)) => return Err(explain(&attempt.table, error)),
+        };
+        rows.set_origin(&Origin::now_at(&state.progress.position));
+        if is_last && let Some(Target { schema, .. }) = self.target.take() {
+            tracing::info!("copied {}", schema.table.name);
+            rows.push(Event::CopyEnd(&schema.table));
+            state.catalog.set(&schema.table.name, Some(Phase::Live(schema.clone())));
+            (state.progress.cursor, self.attempt) = (Cursor::default(), None);
+        }
+        if state.catalog.next_to_copy().is_none() {
+            self.server.close_idle_sessions().await;
+        }
+        Ok(rows)
+    }
+
+    /// Starts to read a table, or goes on from the cursor. No DDL on it lies between the description and here.
+    fn adopt(&mut self, schema: Option<Arc<Schema>>, state: &mut State) -> Result<BatchBuilder, Error> {
+        let mut events = BatchBuilder::default();
+        let Some(Attempt { table: name, saw_ddl, .. }) = self.attempt.take() else { return Ok(events) };
+        let held = state.catalog.phase(&name).is_some_and(Phase::is_held);
+        let origin = Origin::now_at(&state.progress.position);
+        let Some(schema) = schema else {
+            if held {
+                tracing::info!("{name} no longer exists");
+                events.push(Event::Dropped(&name, &origin));
+            }
+            state.catalog.set(&name, None);
+            (state.progress.cursor, self.target) = (Cursor::default(), None);
+            return Ok(events);
+        };
+        if saw_ddl && !schema.cascades.is_empty() {
+            return Ok(events);
+        }
+        if state.catalog.take_misfit(&schema.table) {
+            let cause = "its rows do not have the columns that information_schema shows";
+            return Err(Error::table(&name, cause, format!("leave it out with the pattern !{name}")));
+        }
+
+        let target = match self.target.take() {
+            Some(target) if target.schema == schema && target.paging.is_some() => target,
+            _ => {
+                tracing::info!("copying {name}");
+                events.push(Event::CopyStart { table: &schema.table, replaces: held, origin: &origin });
+                state.catalog.set(&name, Some(Phase::Copying(schema.clone())));
+                state.progress.cursor = Cursor::default();
+                Target::new(&schema)
+            }
+        };
+        let (schema, cursor, limits) = (target.schema.clone(), state.progress.cursor.key.clone(), self.limits);
+        match target.paging.clone() {
+            Some(paging) => self.spawn(name, Some(Retained::default()), move |server, steps| async move {
+                paged::read(server, schema, paging, cursor, limits, &steps).await
+            }),
+            None => self.spawn(name, None, |server, steps| async move { whole::read(&server, &schema, &steps).await }),
+        }
+        self.target = Some(target);
+        Ok(events)
+    }
+
+    async fn patch(&mut self, chunk: &mut BatchBuilder, upto: Option<&Key>) -> Result<(), Error> {
+        let retained = self.attempt.as_mut().and_then(|attempt| attempt.retained.as_mut());
+        let (Some(retained), Some(Target { schema, paging: Some(paging) })) = (retained, &self.target) else {
+            unreachable!("only a paged read sends chunks");
+        };
+        let in_chunk = match upto {
+            Some(upto) => paging.are_up_to(&self.server, &Vec::from_iter(retained.keys()), upto).await?,
+            None => vec![true; retained.keys().len()],
+        };
+        retained.patch(&schema.table, chunk, &in_chunk);
+        if retained.keys().len() > MANY_RETAINED_KEYS || retained.size() > MOST_RETAINED_BYTES / 2 {
+            self.attempt = None;
+        }
+        Ok(())
+    }
+
+    fn spawn<F>(&mut self, table: TableName, retained: Option<Retained>, work: impl FnOnce(Arc<Server>, Steps) -> F)
+    where
+        F: Future<Output = Result<(), Fault>> + Send + 'static,
+    {
+        let (server, (reports, steps)) = (self.server.clone(), Steps::channel());
+        let work = work(server.clone(), Steps(reports.0.clone()));
+        let task = tokio::spawn(async move {
+            if let Err(fault) = work.await {
+                // A failure that DDL caused is forgotten when the stream meets that DDL, before the failure is due.
+                let log_end = async { server.session().await?.log_end().await }.await;
+                let _ = match log_end {
+                    Ok(due) => reports.send(due, News::Failed(fault)).await,
+                    Err(error) => reports.send(Position::default(), News::Failed(error.into())).await,
+                };
+            }
+        });
+        let _task = AbortOnDropHandle::new(task);
+        self.attempt =
+            Some(Attempt { table, steps, waiting: None, retained, holds_stream: false, saw_ddl: false, _task });
+    }
+}
+
+/// Names the table in a refusal that will not pass.
+fn explain(table: &TableName, error: Error) -> Error {
+    match error {
+        Error::Source { .. } if !error.is_transient() => {
+            Error::table(table, error, format!("mend that, or leave it out with the pattern !{table}"))
+        }
+        error => error,
+    }
+}

@@ -1,0 +1,75 @@
+//! What a copy's tasks tell the assembler.
+
+use std::sync::Arc;
+
+use rowtide_decode::DecodeError;
+use rowtide_model::{BatchBuilder, Position};
+
+use super::Key;
+use crate::Error;
+use crate::state::Schema;
+
+/// The assembler takes a step only once the stream has reached `due`, the end of the log after the step's read.
+/// Any statement that spoiled the read comes before that, and ends the attempt first.
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub(super) due: Position,
+    pub(super) news: News,
+}
+
+#[derive(Debug)]
+pub(super) enum News {
+    /// The table's schema, or `None` if there is no such table.
+    Described(Option<Arc<Schema>>),
+    /// The rows after the cursor and up to a key, or to the table's end.
+    Chunk {
+        rows: BatchBuilder,
+        upto: Option<Key>,
+    },
+    /// The whole table will follow as it was at `due`, so the stream must wait there.
+    Frozen,
+    /// Some of those rows.
+    Part {
+        rows: BatchBuilder,
+        is_last: bool,
+    },
+    Failed(Fault),
+}
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    Row(DecodeError),
+    Other(Error),
+}
+
+impl From<DecodeError> for Fault {
+    fn from(cause: DecodeError) -> Self {
+        Self::Row(cause)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(cause: Error) -> Self {
+        Self::Other(cause)
+    }
+}
+
+impl From<rowtide_mysql::Error> for Fault {
+    fn from(cause: rowtide_mysql::Error) -> Self {
+        Self::Other(cause.into())
+    }
+}
+
+/// Sends steps to the assembler, or chunks on their way to it.
+pub(super) struct Steps(pub(super) flume::Sender<Step>);
+
+impl Steps {
+    pub(super) fn channel() -> (Self, flume::Receiver<Step>) {
+        let (sender, receiver) = flume::bounded(1);
+        (Self(sender), receiver)
+    }
+
+    pub(super) async fn send(&self, due: Position, news: News) -> Result<(), Error> {
+        self.0.send_async(Step { due, news }).await.map_err(|_| Error::Stopped)
+    }
+}

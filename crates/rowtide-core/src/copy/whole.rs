@@ -1,0 +1,56 @@
+//! Reads a table in one view, for lack of a key to read it by.
+
+use rowtide_decode::ResultPlan;
+
+use super::select::{new_chunk, push_row, select};
+use super::step::{Fault, News, Steps};
+use crate::server::{Server, Session, lock_briefly};
+use crate::spool::Spool;
+use crate::state::Schema;
+
+const PART_BYTES: usize = 1 << 20;
+
+/// Sends every row as it was at one position. A spool keeps the view or the lock short, however slow the sinks.
+pub(super) async fn read(server: &Server, schema: &Schema, steps: &Steps) -> Result<(), Fault> {
+    let mut viewer = if schema.has_views { Some(server.session().await?) } else { None };
+    let mut locker = server.session().await?;
+    lock_briefly(&mut locker, &schema.table.name).await?;
+    let position = locker.log_end().await?;
+    // Sent under the lock, so that the assembler hears of it before any later change to the table is logged.
+    steps.send(position.clone(), News::Frozen).await?;
+
+    let (spool, plan) = match &mut viewer {
+        Some(viewer) => {
+            viewer.query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY").await?;
+            locker.query("UNLOCK TABLES").await?;
+            let spooled = spool_rows(viewer, schema).await?;
+            viewer.query("COMMIT").await?;
+            spooled
+        }
+        None => {
+            let spooled = spool_rows(&mut locker, schema).await?;
+            locker.query("UNLOCK TABLES").await?;
+            spooled
+        }
+    };
+    viewer.into_iter().chain([locker]).for_each(|session| server.give_back(session));
+
+    let (mut records, mut rows) = (spool.records()?, new_chunk(&schema.table));
+    while let Some(row) = records.next()? {
+        push_row(&plan, row, &mut rows)?;
+        if rows.size() > PART_BYTES {
+            let rows = std::mem::replace(&mut rows, new_chunk(&schema.table));
+            steps.send(position.clone(), News::Part { rows, is_last: false }).await?;
+        }
+    }
+    Ok(steps.send(position, News::Part { rows, is_last: true }).await?)
+}
+
+async fn spool_rows(session: &mut Session, schema: &Schema) -> Result<(Spool, ResultPlan), Fault> {
+    let (mut rows, plan) = select(session, &schema.table, "").await?;
+    let mut spool = Spool::default();
+    while let Some(packets) = rows.next().await? {
+        packets.iter().try_for_each(|row| spool.push(&[], row))?;
+    }
+    Ok((spool, plan))
+}

@@ -1,0 +1,102 @@
+//! What must be true of the source before the engine starts, each with its fix.
+
+use std::collections::HashMap;
+
+use rowtide_model::TableName;
+
+use super::{NameCase, Server, Session, code, sql};
+use crate::Error;
+
+/// Global variables by name.
+pub(super) struct Settings(HashMap<String, String>);
+
+impl Settings {
+    /// The empty string if this version lacks the variable.
+    pub(super) fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", String::as_str)
+    }
+}
+
+/// Checks the settings of the log, and the account's right to read it.
+pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Error> {
+    let variables = session
+        .query(
+            "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image', \
+             'binlog_row_value_options', 'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', \
+             'gtid_mode')",
+        )
+        .await?;
+    let settings = Settings(variables.iter().map(|row| (row.text(0).to_owned(), row.text(1).to_owned())).collect());
+    let version = session.connection.version();
+
+    if settings.get("log_bin") != "ON" {
+        return Err(Error::setup(
+            "the source's binary log is off",
+            "set log_bin=binlog and server_id=1 under [mysqld], remove any skip-log-bin or disable-log-bin, and restart it",
+        ));
+    }
+    for (name, wanted) in [("binlog_format", "ROW"), ("binlog_row_image", "FULL"), ("binlog_row_value_options", "")] {
+        if settings.get(name) != wanted {
+            let scope = if version >= (8, 0, 0) { "PERSIST" } else { "GLOBAL" };
+            return Err(Error::setup(
+                format!("the source has {name}={}, so its log lacks whole rows", settings.get(name)),
+                format!("run SET {scope} {name} = '{wanted}'; and reconnect the applications that write to it"),
+            ));
+        }
+    }
+
+    session.log_end().await?;
+    let (replicas, replica_status) = match version >= (8, 0, 22) {
+        true => ("SHOW REPLICAS", "SHOW REPLICA STATUS"),
+        false => ("SHOW SLAVE HOSTS", "SHOW SLAVE STATUS"),
+    };
+    // This needs the same privilege as reading the log.
+    session.query_with("REPLICATION SLAVE", "*.*", replicas).await?;
+
+    if let Some(name) =
+        ["log_replica_updates", "log_slave_updates"].into_iter().find(|name| settings.get(name) == "OFF")
+        && !session.query(replica_status).await?.is_empty()
+    {
+        return Err(Error::setup(
+            "the source is a replica that does not log the changes that it applies",
+            format!("set {name}=ON under [mysqld] and restart it, or read from its primary"),
+        ));
+    }
+    Ok(settings)
+}
+
+/// Fails if the patterns capture none of `tables`, and warns of each pattern that matches none.
+pub(crate) fn check_some_captured(server: &Server, session: &Session, tables: &[TableName]) -> Result<(), Error> {
+    let filter = &server.filter;
+    if tables.iter().any(|name| filter.matches(name)) {
+        filter.unmatched(tables).for_each(|pattern| tracing::warn!("the pattern {pattern} matches no table yet"));
+        return Ok(());
+    }
+    let any_case = filter.to_lowercase();
+    let fix = match tables.iter().find(|&name| any_case.matches(&NameCase::Folded.table(name.clone()))) {
+        Some(near) => format!("names are case-sensitive on this server, which has {near}"),
+        None => format!(
+            "correct the patterns, or if the account cannot see the tables, run GRANT SELECT ON <database>.* TO {};",
+            session.account
+        ),
+    };
+    Err(Error::setup(format!("no table matches {filter}"), fix))
+}
+
+/// Checks that the account may read every column of a table, and that the server logs its changes.
+/// Returns whether the table exists.
+pub(crate) async fn check_readable(session: &mut Session, name: &TableName) -> Result<bool, Error> {
+    let table = sql::table(name);
+    match session.query_with("SELECT", &table, &format!("SELECT * FROM {table} LIMIT 0")).await {
+        Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => return Ok(false),
+        outcome => outcome?,
+    };
+    let status = session.log_status().await?;
+    let listed_in = |list: &str| list.split(',').any(|database| database == name.database);
+    let (only, ignored) = (status.text(2), status.text(3));
+    if if only.is_empty() { listed_in(ignored) } else { !listed_in(only) } {
+        let fix = "take binlog-do-db and binlog-ignore-db out of [mysqld] and restart the source";
+        return Err(Error::table(name, "the source does not log the changes to its database", fix));
+    }
+    Ok(true)
+}

@@ -1,0 +1,16 @@
+//! MySQL's error numbers.
+
+pub(crate) const WRONG_PASSWORD: u16 = 1045;
+pub(crate) const HOST_NOT_ALLOWED: u16 = 1130;
+pub(crate) const LOCK_WAIT_TIMEOUT: u16 = 1205;
+pub(crate) const CANNOT_SEND_LOG: u16 = 1236;
+pub(crate) const TLS_REQUIRED: u16 = 3159;
+
+/// No access to a database, a table, a column or an operation.
+pub(crate) const DENIED: &[u16] = &[1044, WRONG_PASSWORD, 1142, 1143, 1227];
+/// No such database or table.
+pub(crate) const MISSING: &[u16] = &[1049, 1146];
+/// Too many connections (three kinds), a shutdown, network errors, a deadlock, a killed query, a table that changed
+/// under a view or a prepared statement, offline mode, a killed session and an idle one.
+pub(crate) const TRANSIENT: &[u16] =
+    &[1040, 1203, 1226, 1053, 1152, 1158, 1159, 1160, 1161, 1213, 1317, 1412, 1615, 3032, 3169, 4031];

@@ -1,0 +1,97 @@
+//! Everything that the engine asks of the source, other than for its log and its rows.
+
+mod cascades;
+mod checks;
+pub(crate) mod code;
+mod columns;
+mod describe;
+mod lock;
+mod session;
+pub(crate) mod sql;
+mod visibility;
+
+use std::sync::Mutex;
+
+use rowtide_model::TableName;
+use rowtide_mysql::Address;
+
+pub(crate) use self::checks::{check_readable, check_some_captured};
+pub(crate) use self::describe::{describe, list_tables};
+pub(crate) use self::lock::lock_briefly;
+pub(crate) use self::session::Session;
+pub(crate) use self::visibility::wait_until_visible;
+use crate::Error;
+use crate::filter::TableFilter;
+
+/// A server that has passed the checks, and a pool of sessions that all reach that same server.
+#[derive(Debug)]
+pub(crate) struct Server {
+    address: Address,
+    pub(crate) uuid: String,
+    pub(crate) filter: TableFilter,
+    pub(crate) names: NameCase,
+    has_gtids: bool,
+    idle: Mutex<Vec<Session>>,
+}
+
+/// Whether the server ignores the case of database and table names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NameCase {
+    Kept,
+    Folded,
+}
+
+impl NameCase {
+    pub(crate) fn name(self, name: String) -> String {
+        if self == Self::Folded { name.to_lowercase() } else { name }
+    }
+
+    pub(crate) fn table(self, name: TableName) -> TableName {
+        TableName { database: self.name(name.database), table: self.name(name.table) }
+    }
+}
+
+impl Server {
+    /// Connects, and checks the server's settings and the account's replication privileges.
+    pub(crate) async fn check(address: &Address, filter: &TableFilter) -> Result<Self, Error> {
+        let mut session = Session::open(address).await?;
+        let settings = checks::check_server(&mut session).await?;
+        let names = if settings.get("lower_case_table_names") == "0" { NameCase::Kept } else { NameCase::Folded };
+        Ok(Self {
+            address: address.clone(),
+            uuid: session.server_uuid.clone(),
+            filter: if names == NameCase::Folded { filter.to_lowercase() } else { filter.clone() },
+            names,
+            has_gtids: settings.get("gtid_mode") == "ON",
+            idle: Mutex::new(vec![session]),
+        })
+    }
+
+    /// An idle session or a new one. Give it back only after a use that ended well.
+    pub(crate) async fn session(&self) -> Result<Session, Error> {
+        if let Some(session) = self.idle().pop() {
+            return Ok(session);
+        }
+        let session = Session::open(&self.address).await?;
+        // Another server would accept the same file and offset, and mean other events by them.
+        if session.server_uuid != self.uuid {
+            return Err(Error::Unreachable(format!("another server now answers at {}", self.address)));
+        }
+        Ok(session)
+    }
+
+    pub(crate) fn give_back(&self, session: Session) {
+        self.idle().push(session);
+    }
+
+    pub(crate) async fn close_idle_sessions(&self) {
+        let sessions = std::mem::take(&mut *self.idle());
+        for session in sessions {
+            session.connection.close().await;
+        }
+    }
+
+    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Session>> {
+        self.idle.lock().expect("nothing panics with the pool locked")
+    }
+}

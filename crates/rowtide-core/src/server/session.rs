@@ -1,0 +1,99 @@
+//! A connection whose settings do not depend on the server's defaults.
+
+use rowtide_model::Position;
+use rowtide_mysql::{Address, Connection, TextRow};
+
+use super::{code, sql};
+use crate::Error;
+
+/// Results come in each column's own character set, as the log has them, and a slow sink never times a session out.
+const SETTINGS: &str = "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1, \
+    sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615, sql_big_selects = 1, \
+    max_execution_time = 0, net_write_timeout = 2147483, wait_timeout = 2147483 \
+    /*!80030 , show_gipk_in_create_table_and_information_schema = ON */";
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    pub(crate) connection: Connection,
+    pub(crate) server_uuid: String,
+    /// The account as GRANT wants it.
+    pub(super) account: String,
+}
+
+impl Session {
+    pub(crate) async fn open(address: &Address) -> Result<Self, Error> {
+        let mut connection = Connection::open(address).await.map_err(|error| explain_login(address, error))?;
+        let identity = first_row(connection.query("SELECT VERSION(), CURRENT_USER()").await?)?;
+        if identity.text(0).contains("MariaDB") || connection.version() < (5, 7, 8) {
+            let cause = format!("the source is version {:?}, whose log this release cannot follow", identity.text(0));
+            return Err(Error::setup(cause, "use MySQL 5.7 or later"));
+        }
+        let (user, host) = identity.text(1).rsplit_once('@').unwrap_or_default();
+        let account = format!("{}@{}", sql::string(user), sql::string(host));
+        connection.query(SETTINGS).await?;
+        connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
+        let server_uuid = first_row(connection.query("SELECT @@server_uuid").await?)?.text(0).to_owned();
+        Ok(Self { connection, server_uuid, account })
+    }
+
+    pub(crate) async fn query(&mut self, sql: &str) -> Result<Vec<TextRow>, Error> {
+        Ok(self.connection.query(sql).await?)
+    }
+
+    /// Like `query`, but a refusal for want of `privilege` on `object` comes with its GRANT statement.
+    pub(super) async fn query_with(&mut self, privilege: &str, object: &str, sql: &str) -> Result<Vec<TextRow>, Error> {
+        self.query(sql).await.map_err(|error| if is_denied(&error) { self.lacks(privilege, object) } else { error })
+    }
+
+    pub(super) fn lacks(&self, privilege: &str, object: &str) -> Error {
+        let printable = |text: String| text.replace(char::is_control, "\u{FFFD}");
+        let cause = format!("the account {} lacks the {privilege} privilege on {object}", self.account);
+        Error::setup(printable(cause), printable(format!("run GRANT {privilege} ON {object} TO {};", self.account)))
+    }
+
+    /// The file, the offset, and the databases that are logged and that are not.
+    pub(super) async fn log_status(&mut self) -> Result<TextRow, Error> {
+        let sql = if self.connection.version() >= (8, 2, 0) { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
+        first_row(self.query_with("REPLICATION CLIENT", "*.*", sql).await?)
+    }
+
+    /// The end of the log. Every transaction that any reader can see lies before it.
+    pub(crate) async fn log_end(&mut self) -> Result<Position, Error> {
+        let status = self.log_status().await?;
+        Ok(Position { file: status.text(0).into(), offset: status.text(1).parse().map_err(|_| odd_answer())? })
+    }
+
+    /// Whether the log still reaches back to `position`, and as far.
+    pub(crate) async fn has_position(&mut self, position: &Position) -> Result<bool, Error> {
+        let reaches = |file: &TextRow| file.text(1).parse().is_ok_and(|size: u64| size >= position.offset);
+        Ok(self.query("SHOW BINARY LOGS").await?.iter().any(|file| file.text(0) == &*position.file && reaches(file)))
+    }
+}
+
+pub(super) fn is_denied(error: &Error) -> bool {
+    error.code().is_some_and(|code| code::DENIED.contains(&code))
+}
+
+fn first_row(rows: Vec<TextRow>) -> Result<TextRow, Error> {
+    rows.into_iter().next().ok_or_else(odd_answer)
+}
+
+fn odd_answer() -> Error {
+    Error::Source { code: None, message: "the source does not answer as a MySQL server with a binary log does".into() }
+}
+
+fn explain_login(address: &Address, error: rowtide_mysql::Error) -> Error {
+    let cause = format!("MySQL at {address} refused the login: {error}");
+    match (error.code(), error) {
+        (_, rowtide_mysql::Error::Io(error)) => Error::Unreachable(format!("{address}: {error}")),
+        (Some(code::WRONG_PASSWORD), _) => Error::setup(cause, "check the user and the password in the source URL"),
+        (Some(code::HOST_NOT_ALLOWED), _) => {
+            Error::setup(cause, "run CREATE USER with a host that matches this machine")
+        }
+        (Some(code::TLS_REQUIRED), _) => Error::setup(
+            cause,
+            "this release has no TLS, so connect through a tunnel with require_secure_transport off",
+        ),
+        (code, _) => Error::Source { code, message: cause },
+    }
+}

@@ -1,0 +1,104 @@
+//! Waits until readers can see all that is in the log.
+//!
+//! A transaction is written to the log before InnoDB commits it, by seconds under semi-synchronous replication. So
+//! a position proves nothing about what a SELECT sees; the end of the commits that were under way does.
+
+use std::time::Duration;
+
+use rowtide_model::TableName;
+use tokio::time::Instant;
+
+use super::session::is_denied;
+use super::{Server, Session, code, lock_briefly, sql};
+use crate::Error;
+use crate::state::Schema;
+
+const LONGEST_POLL: Duration = Duration::from_millis(200);
+const WARN_AFTER: Duration = Duration::from_secs(10);
+
+/// Something that a transaction holds from before it is logged until after it is visible.
+#[derive(Debug)]
+pub(super) struct Hold {
+    id: String,
+    connection: Option<String>,
+    /// An idle connection is not in the middle of a commit.
+    idle: bool,
+}
+
+/// Returns once every change to the table that was logged before this call is visible.
+pub(crate) async fn wait_until_visible(server: &Server, session: &mut Session, schema: &Schema) -> Result<(), Error> {
+    let parents = schema.cascades.iter().map(|cascade| &cascade.parent);
+    for table in parents.chain([&schema.table.name]) {
+        if outwait_commits(server, session, table).await?.is_none() {
+            match lock_briefly(session, table).await {
+                // A foreign key may name a parent that does not exist.
+                Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => continue,
+                locked => locked?,
+            }
+            session.query("UNLOCK TABLES").await?;
+        }
+    }
+    Ok(())
+}
+
+/// `None` if the server does not show who is committing.
+async fn outwait_commits(server: &Server, session: &mut Session, table: &TableName) -> Result<Option<()>, Error> {
+    let mut awaited: Option<Vec<Hold>> = None;
+    let (mut pause, mut warn_at) = (Duration::from_millis(1), Instant::now() + WARN_AFTER);
+    loop {
+        let holds =
+            if server.has_gtids { Some(owned_gtids(session).await?) } else { write_locks(session, table).await? };
+        let Some(mut holds) = holds else { return Ok(None) };
+        holds.retain(|hold| !hold.idle && awaited.as_ref().is_none_or(|all| all.iter().any(|old| old.id == hold.id)));
+        if holds.is_empty() {
+            return Ok(Some(()));
+        }
+        if Instant::now() > warn_at {
+            let holders = connections(&holds).unwrap_or_else(|| "unknown".into());
+            tracing::warn!("the copy of {table} waits for writes that are under way (connections: {holders})");
+            warn_at += WARN_AFTER;
+        }
+        awaited = Some(holds);
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_POLL.min(pause * 2);
+    }
+}
+
+/// The ids that are given out but not yet in `gtid_executed`, which the server lists as `uuid:7#thread:8#thread`.
+async fn owned_gtids(session: &mut Session) -> Result<Vec<Hold>, Error> {
+    let rows = session.query("SELECT @@GLOBAL.gtid_owned").await?;
+    let ids = rows.iter().flat_map(|row| row.text(0).split([':', ',', '\n']));
+    let hold = |id: &str| Some(Hold { id: id.into(), connection: Some(id.split_once('#')?.1.into()), idle: false });
+    Ok(ids.filter_map(hold).collect())
+}
+
+/// The write locks on `table`, or `None` if `performance_schema` does not show them to this account.
+pub(super) async fn write_locks(session: &mut Session, table: &TableName) -> Result<Option<Vec<Hold>>, Error> {
+    // The query's own lock on the view shows that locks are recorded at all.
+    let sql = format!(
+        "SELECT l.OBJECT_SCHEMA = 'performance_schema', \
+         CONCAT_WS(':', l.OBJECT_INSTANCE_BEGIN, l.OWNER_THREAD_ID, l.OWNER_EVENT_ID), t.PROCESSLIST_ID, \
+         t.PROCESSLIST_COMMAND = 'Sleep' OR t.THREAD_ID IS NULL \
+         FROM performance_schema.metadata_locks l LEFT JOIN performance_schema.threads t ON t.THREAD_ID = l.OWNER_THREAD_ID \
+         WHERE l.OBJECT_TYPE = 'TABLE' AND l.LOCK_STATUS = 'GRANTED' AND ({} AND l.LOCK_TYPE LIKE '%WRITE%' OR {})",
+        sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", table),
+        sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", &TableName::new("performance_schema", "metadata_locks")),
+    );
+    let locks = match session.query(&sql).await {
+        Err(error) if is_denied(&error) => return Ok(None),
+        locks => locks?,
+    };
+    let (own, holds): (Vec<_>, Vec<_>) = locks.iter().partition(|lock| lock.text(0) == "1");
+    let holds = holds.iter().map(|lock| Hold {
+        id: lock.text(1).into(),
+        connection: lock.get(2).map(Into::into),
+        idle: lock.text(3) == "1",
+    });
+    Ok((!own.is_empty()).then(|| holds.collect()))
+}
+
+/// The holders' connection ids, for a message.
+pub(super) fn connections(holds: &[Hold]) -> Option<String> {
+    let ids: Vec<_> = holds.iter().filter_map(|hold| hold.connection.as_deref()).collect();
+    (!ids.is_empty()).then(|| ids.join(", "))
+}

@@ -1,0 +1,98 @@
+//! What a lane knows at a position in the log, which is what a checkpoint holds.
+
+mod catalog;
+mod directory;
+
+use rowtide_model::{BatchBuilder, Event, Origin, Position, TableName};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::catalog::{Cascade, Catalog, Phase, Schema};
+pub(crate) use self::directory::StateDirectory;
+use crate::copy::Key;
+use crate::filter::TableFilter;
+use crate::{Checkpoint, CheckpointError};
+
+#[derive(Debug, Default)]
+pub(crate) struct State {
+    pub(crate) progress: Progress,
+    pub(crate) catalog: Catalog,
+}
+
+/// The part of the state that changes with every transaction.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    /// The `server_uuid` of the server whose log `position` is in; empty before the first start.
+    pub(crate) server: String,
+    /// The end of the last transaction.
+    pub(crate) position: Position,
+    /// When the server made the file of `position`, which tells it from a later file of the same name.
+    pub(crate) file_created: Option<u32>,
+    /// How far the table that is being copied has come.
+    pub(crate) cursor: Cursor,
+    /// After a crash, sinks may hold rows of tables that appear in the log before this position.
+    repeats_until: Option<Position>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Cursor {
+    /// The sinks hold every row up to and including this key.
+    pub(crate) key: Option<Key>,
+    /// After a crash they may hold later rows too, and so must hear of every delete.
+    pub(crate) overrun: bool,
+}
+
+impl State {
+    pub(crate) fn restore(checkpoint: &Checkpoint) -> Result<Self, CheckpointError> {
+        Ok(Self { progress: checkpoint.progress()?, catalog: Catalog::restore(checkpoint.blobs())? })
+    }
+
+    pub(crate) fn checkpoint(&mut self) -> Checkpoint {
+        Checkpoint::new(&self.progress, self.catalog.blobs())
+    }
+
+    /// Goes on at `position` of `server`, with every table stale, since nothing tells what happened before it.
+    pub(crate) fn start_over(&mut self, server: &str, position: Position) {
+        self.progress = Progress { server: server.to_owned(), position, ..Progress::default() };
+        self.catalog.invalidate_where(|_| true, "the log before this point is not known");
+    }
+
+    /// Allows for sinks that were sent events past this state, while the log had not yet reached `log_end`.
+    pub(crate) fn expect_repeats(&mut self, log_end: Position) {
+        self.progress.repeats_until = Some(log_end);
+        self.progress.cursor.overrun = self.catalog.copying().is_some();
+        for name in self.catalog.names() {
+            if let Some(&Phase::Stale { keyless, .. }) = self.catalog.phase(&name) {
+                self.catalog.set(&name, Some(Phase::Stale { held: true, keyless }));
+            }
+        }
+    }
+
+    /// Makes the catalog that of `filter`, given the tables that the server has now.
+    pub(crate) fn select(&mut self, filter: &TableFilter, tables: &[TableName], batch: &mut BatchBuilder) {
+        for name in self.catalog.names().into_iter().filter(|name| !filter.matches(name)) {
+            if self.catalog.set(&name, None).is_some_and(|phase| phase.is_held()) {
+                batch.push(Event::Deselected(&name, &Origin::now_at(&self.progress.position)));
+            }
+        }
+        tables.iter().filter(|name| filter.matches(name)).for_each(|name| self.discover(name));
+    }
+
+    /// Adds a captured table, unless it is known.
+    pub(crate) fn discover(&mut self, name: &TableName) {
+        if self.catalog.phase(name).is_none() {
+            let held = self.progress.repeats_until.as_ref().is_some_and(|end| self.progress.position <= *end);
+            self.catalog.set(name, Some(Phase::Stale { held, keyless: false }));
+        }
+    }
+
+    /// Moves to the end of a transaction, or of an event between two.
+    #[inline]
+    pub(crate) fn advance(&mut self, position: &Position) {
+        let progress = &mut self.progress;
+        if progress.position.file != position.file {
+            progress.file_created = None;
+        }
+        progress.position.clone_from(position);
+        progress.repeats_until.take_if(|end| position > end);
+    }
+}

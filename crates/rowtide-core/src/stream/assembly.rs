@@ -1,0 +1,182 @@
+//! Groups the log's events into transactions.
+
+use std::collections::HashMap;
+
+use rowtide_ddl::{Session, Statement};
+use rowtide_decode::{Header, Inflater, LogEvent, Query};
+use rowtide_model::{Charset, Origin, Position};
+
+use super::Routes;
+use super::transaction::{Gap, Kept, Transaction};
+use crate::Error;
+use crate::server::NameCase;
+use crate::state::State;
+
+/// Where the log stands after an event.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Outcome {
+    /// Inside a transaction.
+    Open,
+    /// Between transactions, with nothing to apply.
+    Between,
+    /// At the end of [`Assembly::transaction`], which is to be applied.
+    Committed,
+}
+
+#[derive(Debug, PartialEq)]
+enum Stage {
+    Between,
+    /// After the GTID event: BEGIN follows, or a statement that commits by itself.
+    Started,
+    Begun,
+    Xa(String),
+}
+
+#[derive(Debug)]
+pub(crate) struct Assembly {
+    stage: Stage,
+    pub(crate) transaction: Transaction,
+    prepared: HashMap<String, Transaction>,
+    names: NameCase,
+}
+
+impl Assembly {
+    pub(crate) fn new(names: NameCase) -> Self {
+        Self { stage: Stage::Between, transaction: Transaction::default(), prepared: HashMap::new(), names }
+    }
+
+    pub(crate) fn is_between_transactions(&self) -> bool {
+        self.stage == Stage::Between
+    }
+
+    /// Takes the event that starts at `offset` of the state's file.
+    pub(crate) fn accept(
+        &mut self,
+        (header, event): (Header, LogEvent<'_>),
+        offset: u64,
+        routes: &mut Routes,
+        state: &State,
+    ) -> Result<Outcome, Error> {
+        let here = || Position { file: state.progress.position.file.clone(), offset };
+        let failed = |cause: &dyn ToString| Error::log(&here(), cause.to_string());
+        // Tables can come to matter between an XA transaction's PREPARE and its COMMIT.
+        let keeps_all = matches!(self.stage, Stage::Xa(_));
+        match (event, &self.stage) {
+            (LogEvent::Other, _) | (LogEvent::FileStart, Stage::Between) => {}
+            (LogEvent::Start { gtid, commit_micros }, Stage::Between) => {
+                self.start(&header, here());
+                let origin = &mut self.transaction.origin;
+                (origin.gtid, origin.unix_micros) = (gtid, commit_micros.unwrap_or(origin.unix_micros));
+            }
+            (LogEvent::Query(query), stage) => {
+                if *stage == Stage::Between {
+                    self.start(&header, here());
+                }
+                return self.statement(&query).ok_or_else(|| failed(&"a statement is out of place in its transaction"));
+            }
+            (LogEvent::TableMap { table_id, body }, Stage::Begun | Stage::Xa(_)) => {
+                if routes.define(table_id, body, state).map_err(|cause| failed(&cause))? || keeps_all {
+                    self.transaction.keep(Kept::TableMap { table_id, body })?;
+                }
+            }
+            (LogEvent::Rows(event), Stage::Begun | Stage::Xa(_)) => {
+                if routes.matters(event.table_id).ok_or_else(|| failed(&"rows come without a table map"))? || keeps_all
+                {
+                    self.transaction.keep(Kept::Rows { offset, event })?;
+                }
+            }
+            (LogEvent::Commit, Stage::Begun) | (LogEvent::Prepare { one_phase: true }, Stage::Xa(_)) => {
+                return Ok(self.end(Outcome::Committed));
+            }
+            (LogEvent::Prepare { .. }, Stage::Xa(id)) => {
+                self.prepared.insert(id.clone(), std::mem::take(&mut self.transaction));
+                return Ok(self.end(Outcome::Between));
+            }
+            (LogEvent::Compressed(body), Stage::Started) => {
+                let mut events = Inflater::new(body).map_err(|cause| failed(&cause))?;
+                let mut outcome = Outcome::Open;
+                while let Some(event) = events.next_event().map_err(|cause| failed(&cause))? {
+                    if outcome != Outcome::Open || matches!(event.1, LogEvent::Compressed(_)) {
+                        return Err(failed(&"a compressed event holds more than one transaction"));
+                    }
+                    outcome = self.accept(event, offset, routes, state)?;
+                }
+                return Ok(outcome);
+            }
+            (LogEvent::Incident, _) => {
+                self.transaction.restart(Origin::default());
+                self.transaction.gaps.insert(Gap::Everything, "the source reports that it failed to log some changes");
+                return Ok(self.end(Outcome::Committed));
+            }
+            _ => return Err(failed(&"an event is out of place in its transaction")),
+        }
+        Ok(if self.stage == Stage::Between { Outcome::Between } else { Outcome::Open })
+    }
+
+    fn start(&mut self, header: &Header, position: Position) {
+        let mut origin = Origin::default();
+        (origin.position, origin.server_id) = (position, header.server_id);
+        origin.unix_micros = i64::from(header.unix_seconds) * 1_000_000;
+        self.transaction.restart(origin);
+        self.stage = Stage::Started;
+    }
+
+    fn end(&mut self, outcome: Outcome) -> Outcome {
+        self.stage = Stage::Between;
+        outcome
+    }
+
+    /// `None` if the statement cannot stand where it does.
+    fn statement(&mut self, query: &Query<'_>) -> Option<Outcome> {
+        let transaction = &mut self.transaction;
+        transaction.origin.thread.get_or_insert(query.thread);
+        let names = self.names;
+        let mut gap = |gap, reason| _ = transaction.gaps.insert(gap, reason);
+        match (classify(query), &self.stage) {
+            (Statement::Begin, Stage::Started) => self.stage = Stage::Begun,
+            (Statement::XaStart(id), Stage::Started) => self.stage = Stage::Xa(id),
+            (Statement::Commit, Stage::Begun) => return Some(self.end(Outcome::Committed)),
+            (Statement::Rollback, Stage::Begun | Stage::Xa(_)) => {
+                transaction.doubt = Some("a transaction was rolled back after it was logged");
+                return Some(self.end(Outcome::Committed));
+            }
+            (Statement::Savepoint(name), _) => transaction.set_savepoint(&name),
+            (Statement::RollbackTo(name), _) => transaction.roll_back_to(&name),
+            (Statement::XaCommit(id), Stage::Started) => match self.prepared.remove(&id) {
+                Some(prepared) => *transaction = prepared,
+                None => {
+                    gap(Gap::Everything, "an XA transaction committed that was prepared before the engine connected")
+                }
+            },
+            (Statement::XaRollback(id), Stage::Started) => _ = self.prepared.remove(&id),
+            (Statement::ChangesTables(tables), _) => {
+                tables.into_iter().for_each(|name| gap(Gap::Table(names.table(name)), "a DDL statement changed it"));
+            }
+            (Statement::DropsDatabase(name), _) => gap(Gap::Database(names.name(name)), "its database was dropped"),
+            (Statement::Unknown, _) => {
+                const REASON: &str = "the log has a statement that may change it, and not the rows (binlog_format)";
+                let database = |name| Gap::Database(names.name(String::from_utf8_lossy(name).into()));
+                match query.databases() {
+                    Some(databases) => databases.into_iter().for_each(|name| gap(database(name), REASON)),
+                    None => gap(Gap::Everything, REASON),
+                }
+            }
+            (Statement::Harmless, _) => {}
+            _ => return None,
+        }
+        Some(if self.stage == Stage::Started { self.end(Outcome::Committed) } else { Outcome::Open })
+    }
+}
+
+fn classify(query: &Query<'_>) -> Statement {
+    if query.sql == b"BEGIN" {
+        return Statement::Begin;
+    }
+    let charset = query.client_collation().and_then(|id| Charset::from_name(&rowtide_mysql::charset_of_collation(id)));
+    let session = Session {
+        database: &String::from_utf8_lossy(query.database),
+        charset: charset.unwrap_or(Charset::UTF8MB4),
+        sql_mode: query.sql_mode().unwrap_or(0),
+    };
+    Statement::parse(query.sql, &session)
+}
