@@ -65,7 +65,7 @@ fn values_have_debeziums_encodings() {
     let expected = json!({
         "flag": true, "bits": "AwQ=", "d": -1, "ms": 1500, "us": 1_500_000, "ts": "2030-06-01T18:00:00Z",
         "ts2": "2030-06-01T18:00:00.50Z", "t": -2_000_000, "b": "/wA=", "j": "{\"a\": [1]}", "zero": null, "odd": "2031-02-31",
-        "p": { "x": 1.0, "y": 2.0, "wkb": "AQEAAAAAAAAAAPA/AAAAAAAAAEA=", "srid": null },
+        "p": { "x": 1.0, "y": 2.0, "wkb": "AQEAAAAAAAAAAADwPwAAAAAAAABA", "srid": null },
     });
     assert_eq!(lines(&rig)[0]["after"], expected);
 }

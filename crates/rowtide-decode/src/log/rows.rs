@@ -111,9 +111,9 @@ impl RowPlan {
     /// Holds the table map against the schema, and makes the plan if they agree.
     pub fn new(map: &TableMap, table: Arc<Table>) -> Result<Self, DecodeError> {
         let stored = map.columns.as_deref().map_err(Clone::clone)?;
-        // The log has a hidden column for each indexed expression.
+        // Some versions log a hidden column for each indexed expression.
         let hidden = table.indexes.iter().flat_map(|index| &index.parts).filter(|part| part.column.is_none()).count();
-        if stored.len() != table.columns.len() + hidden
+        if ![table.columns.len(), table.columns.len() + hidden].contains(&stored.len())
             || !stored.iter().zip(&table.columns).all(|(storage, column)| storage.fits(&column.ty))
         {
             return Err(DecodeError::SchemaMismatch);

@@ -123,17 +123,19 @@ impl Printer<'_> {
 
     /// The shortest digits that read back the same, with an exponent only beyond 15 zeros.
     fn double(&mut self, number: f64) -> Result<(), DecodeError> {
-        if !number.is_finite() {
-            return Err(DAMAGED);
+        let mut buffer = zmij::Buffer::new();
+        let printed = buffer.format(number);
+        let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
+        let (sign, unsigned) = mantissa.split_at(usize::from(mantissa.starts_with('-')));
+        match exponent.parse::<i32>().ok().filter(|_| number.is_finite()).ok_or(DAMAGED)? {
+            0 if number.abs() >= 1e15 && number.fract() == 0.0 => write!(self.text, "{number:e}"),
+            0 => self.text.write_all(printed.as_bytes()),
+            small @ -15..0 => {
+                write!(self.text, "{sign}0.{}{}", "0".repeat(-small as usize - 1), unsigned.replace('.', ""))
+            }
+            exponent => write!(self.text, "{mantissa}e{exponent}"),
         }
-        let size = number.abs();
-        if size == 0.0 || (1e-5..1e15).contains(&size) {
-            self.put(zmij::Buffer::new().format_finite(number));
-        } else if (1e-15..1e16).contains(&size) && number.fract() != 0.0 {
-            write!(self.text, "{number}").expect("a Vec takes any write");
-        } else {
-            write!(self.text, "{number:e}").expect("a Vec takes any write");
-        }
+        .expect("a Vec takes any write");
         Ok(())
     }
 

@@ -129,7 +129,9 @@ fn as_source_text(table: &Table, row: &JsonRow) -> Result<Row, String> {
 fn decode(column: &Column, json: &str) -> Option<String> {
     let string = || serde_json::from_str::<String>(json).ok();
     let epoch = jiff::civil::datetime(1970, 1, 1, 0, 0, 0, 0);
-    let after_epoch = |unit: i64| Some(epoch + jiff::SignedDuration::from_micros(json.parse::<i64>().ok()? * unit));
+    let after_epoch = |unit: i64| {
+        epoch.checked_add(jiff::SignedDuration::from_micros(json.parse::<i64>().ok()?.checked_mul(unit)?)).ok()
+    };
     let format = |time: jiff::civil::DateTime| time.strftime("%F %T%.6f").to_string();
     Some(match column.kind.as_str() {
         "tinyint" | "smallint" | "mediumint" | "int" | "bigint" | "decimal" | "year" | "time" => json.into(),
