@@ -1,6 +1,8 @@
 //! What a sink stores so that the engine can go on where it was.
 
 use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -14,6 +16,9 @@ const FORMAT_VERSION: u32 = 1;
 /// A sink stores both without looking inside, and gives them back to [`Checkpoint::restore`]. A blob's name is
 /// the hash of its text, so a stored blob need never be written again. Blobs must be durable no later than the
 /// head that lists them; those that the stored head does not list may be deleted.
+///
+/// A simple sink stores `checkpoint.to_string()` instead, and reads it with `parse()`. That writes every table's
+/// schema at each flush.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
     progress: Arc<serde_json::Value>,
@@ -37,7 +42,7 @@ impl Blob {
         &self.name
     }
 
-    /// The content: UTF-8 without NUL characters.
+    /// The content: one line of UTF-8 without NUL characters.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -77,7 +82,7 @@ impl Checkpoint {
         Ok(P::deserialize(&*self.progress)?)
     }
 
-    /// The head: UTF-8 without NUL characters.
+    /// The head: one line of UTF-8 without NUL characters.
     pub fn head(&self) -> String {
         let blobs = self.blobs.iter().map(|blob| blob.name.clone()).collect();
         serde_json::to_string(&Head { format: FORMAT_VERSION, progress: &self.progress, blobs })
@@ -111,5 +116,22 @@ impl Checkpoint {
     /// `blobs` becomes a blob.
     pub fn for_test(step: u64, blobs: &[&str]) -> Self {
         Self::new(&step, blobs.iter().map(|&text| Blob::new(text.to_owned())).collect())
+    }
+}
+
+/// The head and the blobs, a line each.
+impl fmt::Display for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.head())?;
+        self.blobs.iter().try_for_each(|blob| write!(f, "\n{}", blob.text))
+    }
+}
+
+impl FromStr for Checkpoint {
+    type Err = CheckpointError;
+
+    fn from_str(text: &str) -> Result<Self, CheckpointError> {
+        let mut lines = text.lines();
+        Self::restore(lines.next().unwrap_or_default(), lines.map(String::from))
     }
 }

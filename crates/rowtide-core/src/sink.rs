@@ -16,7 +16,7 @@ use crate::Checkpoint;
 pub trait Sink: Send + 'static {
     /// Connects, and says where to go on. By default the engine keeps the checkpoint in its state directory.
     async fn open(&mut self, _context: &SinkContext) -> Result<Resume, SinkError> {
-        Ok(Resume::FromStateDir)
+        Ok(Resume::FromStore)
     }
 
     /// Accepts events. They need not be durable or visible yet, and they may end inside a transaction.
@@ -51,7 +51,7 @@ impl SinkContext {
 #[derive(Clone, Debug)]
 pub enum Resume {
     /// The engine keeps the checkpoint. After a crash, the sink gets its last events again.
-    FromStateDir,
+    FromStore,
     /// The sink keeps the checkpoint, and this is the last one that it flushed, if any.
     From(Option<Checkpoint>),
 }

@@ -67,7 +67,7 @@ impl Sink for StdoutSink {
         let file = self.file.as_ref().map_or_else(unbuffered_stdout, File::try_clone)?;
         let is_on_disk = file.metadata()?.is_file();
         self.output = Some(Box::new(Output { file, is_on_disk, encoder: DebeziumEncoder::new("rowtide") }));
-        Ok(Resume::FromStateDir)
+        Ok(Resume::FromStore)
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {

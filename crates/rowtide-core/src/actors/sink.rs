@@ -91,7 +91,7 @@ impl SinkActor {
         self.has_unflushed = false;
         let start = match self.sink.open(&self.context).await.map_err(Failure::Sink)? {
             Resume::From(checkpoint) => Start { checkpoint, is_ahead: false },
-            Resume::FromStateDir => {
+            Resume::FromStore => {
                 let (keeper, start) = Keeper::open(&self.runtime, &self.context.name).await.map_err(Failure::Engine)?;
                 self.keeper = Some(keeper);
                 start

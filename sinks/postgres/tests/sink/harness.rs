@@ -106,7 +106,7 @@ impl Driver {
     pub fn open(&mut self) -> Result<Option<Checkpoint>, SinkError> {
         match self.runtime.block_on(self.sink.open(&SinkContext::new(&self.name)))? {
             Resume::From(checkpoint) => Ok(checkpoint),
-            Resume::FromStateDir => panic!("the sink keeps its own checkpoint"),
+            Resume::FromStore => panic!("the sink keeps its own checkpoint"),
         }
     }
 

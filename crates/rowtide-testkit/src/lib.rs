@@ -1,0 +1,1 @@
+//! Tests a Rowtide sink against a model, without a server.

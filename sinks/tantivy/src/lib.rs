@@ -1,0 +1,1 @@
+//! Rowtide's full-text search sink.
