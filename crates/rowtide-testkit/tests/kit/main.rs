@@ -1,0 +1,4 @@
+//! The kit's own tests.
+
+mod memory;
+mod verdicts;
