@@ -2,6 +2,7 @@
 
 mod changes;
 mod harness;
+mod kit;
 mod model;
 mod names;
 mod opening;
