@@ -23,6 +23,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Checkpoint {
     progress: Arc<serde_json::Value>,
     blobs: Arc<[Blob]>,
+    sink_ahead: bool,
 }
 
 /// A part of a [`Checkpoint`] that never changes.
@@ -70,12 +71,26 @@ impl From<serde_json::Error> for CheckpointError {
 struct Head<P> {
     format: u32,
     progress: P,
+    sink_ahead: bool,
     blobs: Vec<Arc<str>>,
 }
 
 impl Checkpoint {
     pub(crate) fn new(progress: &impl Serialize, blobs: Arc<[Blob]>) -> Self {
-        Self { progress: Arc::new(serde_json::to_value(progress).expect("progress has only string keys")), blobs }
+        Self {
+            progress: Arc::new(serde_json::to_value(progress).expect("progress has only string keys")),
+            blobs,
+            sink_ahead: false,
+        }
+    }
+
+    /// Whether the sink may have been given events from after this checkpoint, and kept them.
+    pub(crate) fn is_sink_ahead(&self) -> bool {
+        self.sink_ahead
+    }
+
+    pub(crate) fn with_sink_ahead(&self, sink_ahead: bool) -> Self {
+        Self { sink_ahead, ..self.clone() }
     }
 
     pub(crate) fn progress<P: DeserializeOwned>(&self) -> Result<P, CheckpointError> {
@@ -85,8 +100,13 @@ impl Checkpoint {
     /// The head: one line of UTF-8 without NUL characters.
     pub fn head(&self) -> String {
         let blobs = self.blobs.iter().map(|blob| blob.name.clone()).collect();
-        serde_json::to_string(&Head { format: FORMAT_VERSION, progress: &self.progress, blobs })
-            .expect("a head has only string keys")
+        serde_json::to_string(&Head {
+            format: FORMAT_VERSION,
+            progress: &self.progress,
+            sink_ahead: self.sink_ahead,
+            blobs,
+        })
+        .expect("a head has only string keys")
     }
 
     /// The blobs that the head lists.
@@ -109,7 +129,11 @@ impl Checkpoint {
         let find = |name: &Arc<str>| {
             stored.get(name).cloned().ok_or_else(|| CheckpointError::Damaged(format!("blob {name:?} is missing")))
         };
-        Ok(Self { progress: head.progress, blobs: head.blobs.iter().map(find).collect::<Result<_, _>>()? })
+        Ok(Self {
+            progress: head.progress,
+            sink_ahead: head.sink_ahead,
+            blobs: head.blobs.iter().map(find).collect::<Result<_, _>>()?,
+        })
     }
 
     /// A checkpoint that stands for no real source, for testing a sink. Each `step` gives another head, and each of

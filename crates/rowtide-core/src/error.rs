@@ -67,6 +67,14 @@ pub enum Error {
         /// The sink's own error.
         cause: Arc<dyn std::error::Error + Send + Sync>,
     },
+    /// A sink's [`CheckpointStore`](crate::CheckpointStore) failed.
+    #[error("the checkpoint store of sink {sink}: {cause}")]
+    Store {
+        /// The sink's name in the pipeline.
+        sink: String,
+        /// The store's own error.
+        cause: Arc<dyn std::error::Error + Send + Sync>,
+    },
     /// A stored checkpoint cannot be read.
     #[error("{place}: {cause}")]
     Checkpoint {

@@ -5,6 +5,7 @@ use std::fmt;
 
 use async_trait::async_trait;
 use rowtide_model::Batch;
+use tokio_util::sync::CancellationToken;
 
 use crate::Checkpoint;
 
@@ -14,7 +15,7 @@ use crate::Checkpoint;
 /// `open` again after `close`; it then sends again all that came after the checkpoint.
 #[async_trait]
 pub trait Sink: Send + 'static {
-    /// Connects, and says where to go on. By default the engine keeps the checkpoint in its state directory.
+    /// Connects, and says where to go on. By default the engine keeps the checkpoint.
     async fn open(&mut self, _context: &SinkContext) -> Result<Resume, SinkError> {
         Ok(Resume::FromStore)
     }
@@ -38,19 +39,21 @@ pub trait Sink: Send + 'static {
 pub struct SinkContext {
     /// The name under which the sink was added to its pipeline.
     pub name: String,
+    pub(crate) stop: CancellationToken,
 }
 
 impl SinkContext {
     /// The context of the sink called `name`.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into() }
+        Self { name: name.into(), stop: CancellationToken::new() }
     }
 }
 
 /// Where a sink goes on.
 #[derive(Clone, Debug)]
 pub enum Resume {
-    /// The engine keeps the checkpoint. After a crash, the sink gets its last events again.
+    /// The engine keeps the checkpoint, in the sink's [`CheckpointStore`](crate::CheckpointStore).
+    /// After a crash, the sink gets its last events again.
     FromStore,
     /// The sink keeps the checkpoint, and this is the last one that it flushed, if any.
     From(Option<Checkpoint>),

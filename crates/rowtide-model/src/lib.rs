@@ -4,6 +4,7 @@
 //! into them, so nothing is allocated for a row or a value.
 
 mod batch;
+mod deserialize;
 mod origin;
 mod row;
 mod table;
@@ -11,6 +12,7 @@ mod time;
 mod value;
 
 pub use batch::{Batch, BatchBuilder, Change, Event, Op};
+pub use deserialize::RowError;
 pub use origin::{Gtid, Origin, Position};
 pub use row::{Row, ValueBuffer};
 pub use rowtide_charset::Charset;

@@ -76,7 +76,8 @@ impl Sink for StdoutSink {
     }
 
     async fn flush(&mut self, _upto: &Checkpoint) -> Result<(), SinkError> {
-        if self.output.as_ref().is_some_and(|output| output.is_on_disk) {
+        // Lines in a pipe that has broken were never read.
+        if self.output.as_ref().ok_or(SinkError::Closed)?.is_on_disk {
             self.on_thread(|output| output.file.sync_data()).await?;
         }
         Ok(())

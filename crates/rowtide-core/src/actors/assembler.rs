@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::outlet::Outlet;
 use super::queue::Receiver;
 use super::runtime::Runtime;
-use super::source::Events;
+use super::source::{self, Events};
 use crate::Error;
 use crate::copy::Copier;
 use crate::server::Server;
@@ -46,7 +46,7 @@ impl<'a> Assembler<'a> {
         Self {
             reader: LogReader::new(state.progress.position.clone()),
             assembly: Assembly::new(server.names),
-            routes: Routes::new(server.filter.clone(), server.names),
+            routes: Routes::new(server.selection.tables.clone(), server.names),
             copier: Copier::new(server, runtime.config.copy, &state),
             state,
             batch,
@@ -71,7 +71,7 @@ impl<'a> Assembler<'a> {
             tokio::select! {
                 biased;
                 () = self.stop.cancelled() => break,
-                received = log.receive() => events = Some(received.ok_or(Error::Panicked("the source".into()))??),
+                received = source::next(&log) => events = Some(received?),
                 arrived = self.copier.step_arrives() => arrived?,
             }
         }

@@ -4,14 +4,16 @@
 
 mod assembler;
 mod backoff;
+mod feed;
 mod keeper;
 pub(crate) mod lane;
 mod outlet;
 mod queue;
+mod report;
 mod runtime;
 mod sink;
-mod source;
+pub(crate) mod source;
 
-pub(crate) use outlet::Reached;
+pub(crate) use report::Report;
 pub(crate) use runtime::{Config, Runtime};
 pub(crate) use sink::SinkActor;

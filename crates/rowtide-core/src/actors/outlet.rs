@@ -1,10 +1,13 @@
 //! A lane's end: hands each batch to each of its sinks.
 
-use rowtide_model::{Batch, BatchBuilder, Position};
+use rowtide_model::{Batch, BatchBuilder};
+use tokio::sync::watch;
 
 use super::queue::Sender;
-use crate::Checkpoint;
+use super::report::{Reached, Report};
+use crate::selection::Projection;
 use crate::state::State;
+use crate::{Checkpoint, Error};
 
 /// The message of a sink actor.
 #[derive(Clone, Debug)]
@@ -14,51 +17,41 @@ pub(crate) struct Delivery {
     pub(super) reached: Option<Reached>,
 }
 
-/// Where a batch ends.
-#[derive(Clone, Debug)]
-pub(crate) struct Reached {
-    pub(super) checkpoint: Checkpoint,
-    position: Position,
-    server: String,
-    all_live: bool,
-}
-
-impl Reached {
-    /// Whether a sink that stands here has every table whole, as of `position` on `server` or later.
-    pub(crate) fn covers(&self, server: &str, position: &Position) -> bool {
-        self.all_live && self.server == server && self.position >= *position
-    }
-}
-
 pub(super) struct Outlet {
-    sinks: Vec<Sender<Delivery>>,
+    sinks: Vec<(Sender<Delivery>, watch::Sender<Report>)>,
+    pub(super) projection: Projection,
     /// The end of the last batch that ended between transactions.
     pub(super) checkpoint: Option<Checkpoint>,
     pub(super) inside_transaction: bool,
 }
 
 impl Outlet {
-    pub(super) fn new(sinks: Vec<Sender<Delivery>>, checkpoint: Option<Checkpoint>) -> Self {
-        Self { sinks, checkpoint, inside_transaction: false }
+    pub(super) fn new(sinks: Vec<(Sender<Delivery>, watch::Sender<Report>)>, checkpoint: Option<Checkpoint>) -> Self {
+        Self { sinks, projection: Projection::default(), checkpoint, inside_transaction: false }
     }
 
     pub(super) fn has_sinks(&self) -> bool {
-        !self.sinks.iter().all(Sender::is_closed)
+        self.sinks.iter().any(|(queue, _)| !queue.is_closed())
+    }
+
+    /// Tells the sinks' reports why the lane is not following the source, or that it is again.
+    pub(super) fn report(&self, error: Option<&Error>) {
+        for (_, report) in self.sinks.iter().filter(|(queue, _)| !queue.is_closed()) {
+            report.send_modify(|report| report.source_error = error.cloned());
+        }
     }
 
     /// Sends a batch, which ends at `state` or else inside a transaction.
     pub(super) async fn send(&mut self, batch: BatchBuilder, state: Option<&mut State>) {
-        let reached = state.map(|state| Reached {
-            checkpoint: self.checkpoint.insert(state.checkpoint()).clone(),
-            position: state.progress.position.clone(),
-            server: state.progress.server.clone(),
-            all_live: state.catalog.next_to_copy().is_none(),
-        });
+        let reached = state.map(Reached::new);
         self.inside_transaction = reached.is_none();
-        let delivery = Delivery { batch: batch.finish(), reached };
-        for sink in &self.sinks {
+        if let Some(reached) = &reached {
+            self.checkpoint = Some(reached.checkpoint.clone());
+        }
+        let delivery = Delivery { batch: self.projection.apply(batch).finish(), reached };
+        for (queue, _) in &self.sinks {
             // A sink that has left opens again on a lane of its own.
-            sink.send(delivery.clone(), delivery.batch.size()).await;
+            queue.send(delivery.clone(), delivery.batch.size()).await;
         }
     }
 }

@@ -6,17 +6,18 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::FutureExt;
 use rowtide_mysql::Address;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Error;
 use crate::copy::CopyLimits;
-use crate::filter::TableFilter;
 
 #[derive(Debug)]
 pub(crate) struct Config {
     pub(crate) source: Address,
-    pub(crate) filter: TableFilter,
+    /// The patterns of sinks that have none of their own.
+    pub(crate) tables: Vec<String>,
     pub(crate) state_dir: PathBuf,
     pub(crate) copy: CopyLimits,
 }
@@ -43,13 +44,13 @@ impl Runtime {
         self: &Arc<Self>,
         role: String,
         actor: impl Future<Output = Result<(), Error>> + Send + 'static,
-    ) {
+    ) -> JoinHandle<()> {
         let runtime = self.clone();
         self.tasks.spawn(async move {
             if let Err(error) = AssertUnwindSafe(actor).catch_unwind().await.unwrap_or(Err(Error::Panicked(role))) {
                 runtime.fail(error);
             }
-        });
+        })
     }
 
     pub(crate) fn fail(&self, error: Error) {
@@ -60,6 +61,10 @@ impl Runtime {
     /// Waits until every actor has ended, and returns the first failure.
     pub(crate) async fn ended(&self) -> Result<(), Error> {
         self.tasks.wait().await;
-        self.failure.get().cloned().map_or(Ok(()), Err)
+        self.failure().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn failure(&self) -> Option<Error> {
+        self.failure.get().cloned()
     }
 }

@@ -1,34 +1,30 @@
-//! The sink actor: drives one sink, decides when it flushes, and opens it again after a failure that may pass.
+//! The sink actor: opens one sink, feeds it, and opens it again after a failure that may pass.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::Instant;
 
 use super::backoff::Backoff;
-use super::keeper::Keeper;
-use super::lane::{self, Start};
-use super::outlet::{Delivery, Reached};
+use super::feed::Feed;
+use super::keeper::{Keeper, Store};
+use super::lane::{self, Place};
+use super::outlet::Delivery;
 use super::queue::Receiver;
+use super::report::{Reached, Report};
 use super::runtime::Runtime;
+use crate::selection::Selection;
+use crate::server::Server;
 use crate::state::State;
-use crate::{Error, Resume, Sink, SinkContext, SinkError};
-
-/// A sink that is behind, or that only the position has passed, flushes this often.
-const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
-/// A batch this large means that more is on its way, which is worth a short wait.
-const LARGE_BATCH_BYTES: usize = 64 << 10;
-const LINGER: Duration = Duration::from_millis(20);
+use crate::store::StateDirectory;
+use crate::{Error, Resume, Sink, SinkContext, SinkError, SinkOptions, Start, start};
 
 pub(crate) struct SinkActor {
     runtime: Arc<Runtime>,
     context: SinkContext,
-    sink: Box<dyn Sink>,
-    keeper: Option<Keeper>,
-    /// Whether it was given events since its last flush.
-    has_unflushed: bool,
-    durable: watch::Sender<Option<Reached>>,
+    selection: Selection,
+    start: Start,
+    store: Store,
+    feed: Feed,
 }
 
 enum Failure {
@@ -37,18 +33,30 @@ enum Failure {
 }
 
 impl SinkActor {
-    pub(crate) fn new(runtime: Arc<Runtime>, name: String, sink: Box<dyn Sink>) -> Self {
-        let (context, durable) = (SinkContext::new(name), watch::Sender::new(None));
-        Self { runtime, context, sink, keeper: None, has_unflushed: false, durable }
+    pub(crate) fn new(
+        runtime: Arc<Runtime>,
+        name: &str,
+        sink: Box<dyn Sink>,
+        selection: Selection,
+        options: SinkOptions,
+    ) -> Self {
+        let directory = || Box::new(StateDirectory::new(runtime.config.state_dir.join(name))) as _;
+        Self {
+            context: SinkContext { stop: runtime.stop.clone(), ..SinkContext::new(name) },
+            selection,
+            start: options.start,
+            store: Store::new(name, options.store.unwrap_or_else(directory)),
+            feed: Feed { sink, keeper: None, report: watch::Sender::default(), has_unflushed: false },
+            runtime,
+        }
     }
 
-    /// Tells how far the sink durably stands.
-    pub(crate) fn watch(&self) -> watch::Receiver<Option<Reached>> {
-        self.durable.subscribe()
+    pub(crate) fn report(&self) -> watch::Sender<Report> {
+        self.feed.report.clone()
     }
 
     /// Opens the sink for the first time, when every failure is final.
-    pub(crate) async fn open_first(&mut self) -> Result<Start, Error> {
+    pub(crate) async fn open_first(&mut self) -> Result<Place, Error> {
         self.open().await.map_err(|failure| self.error(failure))
     }
 
@@ -64,7 +72,7 @@ impl SinkActor {
     async fn run(mut self, deliveries: Receiver<Delivery>) -> Result<(), Error> {
         let stop = self.runtime.stop.clone();
         let mut backoff = Backoff::new();
-        let mut outcome = self.consume(deliveries).await;
+        let mut outcome = self.feed.consume(deliveries).await.map_err(Failure::Sink);
         loop {
             match outcome.and(self.close().await) {
                 Ok(()) if stop.is_cancelled() => return Ok(()),
@@ -74,97 +82,62 @@ impl SinkActor {
                     return Ok(());
                 }
                 Err(failure @ Failure::Sink(SinkError::Retryable(_))) if !stop.is_cancelled() => {
-                    if !backoff.wait(&self.error(failure), &stop).await {
+                    let error = self.error(failure);
+                    self.feed.report.send_modify(|report| report.sink_error = Some(error.clone()));
+                    if !backoff.wait(&error, &stop).await {
                         return Ok(());
                     }
                 }
                 Err(failure) => return Err(self.error(failure)),
             }
             outcome = match self.open().await {
-                Ok(start) => self.consume(lane::start(&self.runtime, start, 1).remove(0)).await,
+                Ok(place) => {
+                    let deliveries = lane::start(&self.runtime, place, vec![self.report()]).remove(0);
+                    self.feed.consume(deliveries).await.map_err(Failure::Sink)
+                }
                 Err(failure) => Err(failure),
             };
         }
     }
 
-    async fn open(&mut self) -> Result<Start, Failure> {
-        self.has_unflushed = false;
-        let start = match self.sink.open(&self.context).await.map_err(Failure::Sink)? {
-            Resume::From(checkpoint) => Start { checkpoint, is_ahead: false },
-            Resume::FromStore => {
-                let (keeper, start) = Keeper::open(&self.runtime, &self.context.name).await.map_err(Failure::Engine)?;
-                self.keeper = Some(keeper);
-                start
-            }
+    async fn open(&mut self) -> Result<Place, Failure> {
+        self.feed.has_unflushed = false;
+        let resume = self.feed.sink.open(&self.context).await.map_err(Failure::Sink)?;
+        let mut checkpoint = match &resume {
+            Resume::From(checkpoint) => checkpoint.clone(),
+            Resume::FromStore => self.store.load().await.map_err(Failure::Engine)?,
         };
-        let unreadable =
-            |cause| Failure::Engine(Error::Checkpoint { place: format!("sink {}", self.context.name), cause });
-        start.checkpoint.as_ref().map(State::restore).transpose().map_err(unreadable)?;
-        Ok(start)
-    }
+        let place = format!("sink {}", self.context.name);
+        let state = checkpoint.as_ref().map(State::restore).transpose();
+        let state = state.map_err(|cause| Failure::Engine(Error::Checkpoint { place, cause }))?;
+        if let Resume::FromStore = resume {
+            let keeper = Keeper::start(&self.runtime, self.store.clone(), checkpoint.clone()).await;
+            self.feed.keeper = Some(keeper.map_err(Failure::Engine)?);
+        }
 
-    /// Writes until the lane ends.
-    async fn consume(&mut self, deliveries: Receiver<Delivery>) -> Result<(), Failure> {
-        // Where the sink stands, unless that is inside a transaction or is flushed.
-        let mut to_flush: Option<Reached> = None;
-        let (mut flush_at, mut flush_by) = (Instant::now(), None);
-        loop {
-            let delivery = match &to_flush {
-                Some(reached) => match tokio::time::timeout_at(flush_at, deliveries.receive()).await {
-                    Ok(Some(delivery)) => delivery,
-                    Ok(None) => return self.flush(reached).await,
-                    Err(_) => {
-                        self.flush(reached).await?;
-                        (to_flush, flush_by) = (None, None);
-                        continue;
-                    }
-                },
-                None => match deliveries.receive().await {
-                    Some(delivery) => delivery,
-                    None => return Ok(()),
-                },
-            };
-            let deadline = *flush_by.get_or_insert_with(|| Instant::now() + FLUSH_INTERVAL);
-            self.write(&delivery).await?;
-            to_flush = delivery.reached;
-            let Some(reached) = &to_flush else { continue };
-
-            let is_idle = deliveries.is_empty() && delivery.batch.size() < LARGE_BATCH_BYTES;
-            if Instant::now() >= deadline || (self.has_unflushed && is_idle) {
-                self.flush(reached).await?;
-                (to_flush, flush_by) = (None, None);
-            } else if self.has_unflushed {
-                flush_at = deadline.min(Instant::now() + LINGER);
-            } else {
-                self.durable.send_replace(Some(reached.clone()));
-                flush_at = deadline;
+        if !state.is_some_and(|state| state.has_started()) {
+            checkpoint.take_if(|checkpoint| !checkpoint.is_sink_ahead());
+            if self.start != Start::Copy {
+                checkpoint = Some(self.start_without_copy().await?.checkpoint);
             }
         }
+        Ok(Place { checkpoint, selection: self.selection.clone() })
     }
 
-    async fn write(&mut self, delivery: &Delivery) -> Result<(), Failure> {
-        if delivery.batch.is_empty() {
-            return Ok(());
-        }
-        if let Some(keeper) = &mut self.keeper {
-            keeper.before_write().await.map_err(Failure::Engine)?;
-        }
-        self.has_unflushed = true;
-        self.sink.write(&delivery.batch).await.map_err(Failure::Sink)
-    }
-
-    async fn flush(&mut self, reached: &Reached) -> Result<(), Failure> {
-        self.sink.flush(&reached.checkpoint).await.map_err(Failure::Sink)?;
-        self.has_unflushed = false;
-        self.keeper.iter().for_each(|keeper| keeper.after_flush(&reached.checkpoint));
-        self.durable.send_replace(Some(reached.clone()));
-        Ok(())
+    /// Gives the sink its first checkpoint at once, so that "now" does not move if the process dies.
+    async fn start_without_copy(&mut self) -> Result<Reached, Failure> {
+        let server = Server::check(&self.runtime.config.source, &self.selection).await.map_err(Failure::Engine)?;
+        let (mut state, batch) = start::without_copy(&server, &self.start).await.map_err(Failure::Engine)?;
+        let reached = Reached::new(&mut state);
+        self.feed.write(&batch.finish()).await.map_err(Failure::Sink)?;
+        self.feed.flush(&reached).await.map_err(Failure::Sink)?;
+        Ok(reached)
     }
 
     async fn close(&mut self) -> Result<(), Failure> {
-        let closed = self.sink.close().await.map_err(Failure::Sink);
-        if let Some(keeper) = self.keeper.take() {
-            keeper.close(!self.has_unflushed).await.map_err(Failure::Engine)?;
+        let closed = self.feed.sink.close().await.map_err(Failure::Sink);
+        if let Some(keeper) = self.feed.keeper.take() {
+            keeper.close(!self.feed.has_unflushed).await.map_err(Failure::Engine)?;
         }
         closed
     }

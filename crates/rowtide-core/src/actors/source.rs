@@ -17,7 +17,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 /// Events, or the error that ended the stream.
-pub(super) type Events = Result<Packets, Error>;
+pub(crate) type Events = Result<Packets, Error>;
 
 struct Source {
     log: LogStream,
@@ -25,7 +25,7 @@ struct Source {
 }
 
 /// Starts to read at the position of `progress`, until the handle is dropped.
-pub(super) async fn start(
+pub(crate) async fn start(
     mut session: Session,
     progress: &Progress,
 ) -> Result<(Receiver<Events>, AbortOnDropHandle<()>), Error> {
@@ -49,6 +49,11 @@ pub(super) async fn start(
         return Err(Error::LogLost(format!("{} is another file now", position.file)));
     }
     Ok((events, AbortOnDropHandle::new(tokio::spawn(source.run()))))
+}
+
+/// The next events from a source's queue. It may be cancelled.
+pub(crate) async fn next(log: &Receiver<Events>) -> Events {
+    log.receive().await.unwrap_or_else(|| Err(Error::Panicked("the source".into())))
 }
 
 impl Source {

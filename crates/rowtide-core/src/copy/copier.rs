@@ -63,7 +63,7 @@ impl Copier {
             let keyless = state.catalog.phase(&name).is_some_and(Phase::is_keyless);
             self.spawn(name.clone(), None, move |server, steps| async move {
                 let mut session = server.session().await?;
-                let schema = describe(&mut session, server.names, &name, keyless).await?;
+                let schema = describe(&server, &mut session, &name, keyless).await?;
                 let due = session.log_end().await?;
                 server.give_back(session);
                 Ok(steps.send(due, News::Described(schema.map(Arc::new))).await?)

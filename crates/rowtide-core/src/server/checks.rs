@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use rowtide_model::TableName;
 
-use super::{NameCase, Server, Session, code, sql};
+use super::{NameCase, Session, code, sql};
 use crate::Error;
+use crate::selection::{Selection, TableFilter};
 
 /// Global variables by name.
 pub(super) struct Settings(HashMap<String, String>);
@@ -65,9 +66,26 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
     Ok(settings)
 }
 
+/// Checks a sink's patterns against the `tables` that the account can see.
+pub(crate) async fn check_selection(
+    session: &mut Session,
+    names: NameCase,
+    selection: &Selection,
+    tables: &[TableName],
+) -> Result<(), Error> {
+    let selection = names.selection(selection);
+    check_some_captured(session, &selection.tables, tables)?;
+    if selection.columns.is_empty() {
+        return Ok(());
+    }
+    let columns = session.query("SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME FROM information_schema.COLUMNS").await?;
+    let columns =
+        columns.iter().map(|row| (names.table(TableName::new(row.text(0), row.text(1))), row.text(2).to_owned()));
+    selection.columns.check_all_match(&Vec::from_iter(columns.filter(|(table, _)| selection.tables.matches(table))))
+}
+
 /// Fails if the patterns capture none of `tables`, and warns of each pattern that matches none.
-pub(crate) fn check_some_captured(server: &Server, session: &Session, tables: &[TableName]) -> Result<(), Error> {
-    let filter = &server.filter;
+fn check_some_captured(session: &Session, filter: &TableFilter, tables: &[TableName]) -> Result<(), Error> {
     if tables.iter().any(|name| filter.matches(name)) {
         filter.unmatched(tables).for_each(|pattern| tracing::warn!("the pattern {pattern} matches no table yet"));
         return Ok(());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowtide_model::{Column, Index, IndexPart, Table, TableName};
 
-use super::{NameCase, Session, cascades, check_readable, columns, sql};
+use super::{NameCase, Server, Session, cascades, check_readable, columns, sql};
 use crate::Error;
 use crate::state::Schema;
 
@@ -17,8 +17,8 @@ pub(crate) async fn list_tables(session: &mut Session, names: NameCase) -> Resul
 
 /// The table's schema, or `None` if there is no such table. With `keyless`, its rows are taken as a multiset.
 pub(crate) async fn describe(
+    server: &Server,
     session: &mut Session,
-    names: NameCase,
     name: &TableName,
     keyless: bool,
 ) -> Result<Option<Schema>, Error> {
@@ -42,8 +42,10 @@ pub(crate) async fn describe(
     let key = if keyless { Vec::new() } else { choose_key(&columns, &indexes) };
     let mut table = Table::new(name.clone(), columns, key);
     table.indexes = indexes;
-    let cascades = cascades::read(session, names, name).await?;
-    Ok(Some(Schema { table: Arc::new(table), has_views: engine.text(0) == "InnoDB", keyless, cascades }))
+    let cascades = cascades::read(session, server.names, name).await?;
+    server.selection.columns.check(&table)?;
+    let omitted = server.selection.columns.omitted(&table);
+    Ok(Some(Schema { table: Arc::new(table), has_views: engine.text(0) == "InnoDB", keyless, cascades, omitted }))
 }
 
 async fn read_indexes(session: &mut Session, name: &TableName, columns: &[Column]) -> Result<Vec<Index>, Error> {

@@ -15,20 +15,20 @@ use std::sync::Mutex;
 use rowtide_model::TableName;
 use rowtide_mysql::Address;
 
-pub(crate) use self::checks::{check_readable, check_some_captured};
+pub(crate) use self::checks::{check_readable, check_selection};
 pub(crate) use self::describe::{describe, list_tables};
 pub(crate) use self::lock::lock_briefly;
 pub(crate) use self::session::Session;
 pub(crate) use self::visibility::wait_until_visible;
 use crate::Error;
-use crate::filter::TableFilter;
+use crate::selection::Selection;
 
 /// A server that has passed the checks, and a pool of sessions that all reach that same server.
 #[derive(Debug)]
 pub(crate) struct Server {
     address: Address,
     pub(crate) uuid: String,
-    pub(crate) filter: TableFilter,
+    pub(crate) selection: Selection,
     pub(crate) names: NameCase,
     has_gtids: bool,
     idle: Mutex<Vec<Session>>,
@@ -46,6 +46,10 @@ impl NameCase {
         if self == Self::Folded { name.to_lowercase() } else { name }
     }
 
+    pub(crate) fn selection(self, selection: &Selection) -> Selection {
+        if self == Self::Folded { selection.to_lowercase() } else { selection.clone() }
+    }
+
     pub(crate) fn table(self, name: TableName) -> TableName {
         TableName { database: self.name(name.database), table: self.name(name.table) }
     }
@@ -53,14 +57,14 @@ impl NameCase {
 
 impl Server {
     /// Connects, and checks the server's settings and the account's replication privileges.
-    pub(crate) async fn check(address: &Address, filter: &TableFilter) -> Result<Self, Error> {
+    pub(crate) async fn check(address: &Address, selection: &Selection) -> Result<Self, Error> {
         let mut session = Session::open(address).await?;
         let settings = checks::check_server(&mut session).await?;
         let names = if settings.get("lower_case_table_names") == "0" { NameCase::Kept } else { NameCase::Folded };
         Ok(Self {
             address: address.clone(),
             uuid: session.server_uuid.clone(),
-            filter: if names == NameCase::Folded { filter.to_lowercase() } else { filter.clone() },
+            selection: names.selection(selection),
             names,
             has_gtids: settings.get("gtid_mode") == "ON",
             idle: Mutex::new(vec![session]),

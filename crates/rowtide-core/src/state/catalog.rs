@@ -22,6 +22,8 @@ pub(crate) struct Schema {
     /// Whether its key is not used because two keys could convert to the same text.
     pub(crate) keyless: bool,
     pub(crate) cascades: Vec<Cascade>,
+    /// The positions of the columns that the sinks do not get.
+    pub(crate) omitted: Vec<usize>,
 }
 
 /// The changes to `parent` that change a table through foreign key actions, directly or by way of others.
@@ -209,6 +211,12 @@ impl Catalog {
     #[inline]
     pub(crate) fn next_to_copy(&self) -> Option<&TableName> {
         self.copying.as_ref().map(|schema| &schema.table.name).or(self.stale.first())
+    }
+
+    /// How many tables are live, and how many are not.
+    pub(crate) fn counts(&self) -> (usize, usize) {
+        let waiting = self.stale.len() + usize::from(self.copying.is_some());
+        (self.buckets.values().map(|bucket| bucket.tables.len()).sum::<usize>() - waiting, waiting)
     }
 
     /// Changes whenever any table's phase does.

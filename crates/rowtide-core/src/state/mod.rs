@@ -1,15 +1,13 @@
 //! What a lane knows at a position in the log, which is what a checkpoint holds.
 
 mod catalog;
-mod directory;
 
 use rowtide_model::{BatchBuilder, Event, Origin, Position, TableName};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::catalog::{Cascade, Catalog, Phase, Schema};
-pub(crate) use self::directory::StateDirectory;
 use crate::copy::Key;
-use crate::filter::TableFilter;
+use crate::selection::Selection;
 use crate::{Checkpoint, CheckpointError};
 
 #[derive(Debug, Default)]
@@ -50,6 +48,10 @@ impl State {
         Checkpoint::new(&self.progress, self.catalog.blobs())
     }
 
+    pub(crate) fn has_started(&self) -> bool {
+        !self.progress.server.is_empty()
+    }
+
     /// Goes on at `position` of `server`, with every table stale, since nothing tells what happened before it.
     pub(crate) fn start_over(&mut self, server: &str, position: Position) {
         self.progress = Progress { server: server.to_owned(), position, ..Progress::default() };
@@ -67,11 +69,18 @@ impl State {
         }
     }
 
-    /// Makes the catalog that of `filter`, given the tables that the server has now.
-    pub(crate) fn select(&mut self, filter: &TableFilter, tables: &[TableName], batch: &mut BatchBuilder) {
+    /// Makes the catalog that of `selection`, given the tables that the server has now.
+    pub(crate) fn select(&mut self, selection: &Selection, tables: &[TableName], batch: &mut BatchBuilder) {
+        let filter = &selection.tables;
         for name in self.catalog.names().into_iter().filter(|name| !filter.matches(name)) {
             if self.catalog.set(&name, None).is_some_and(|phase| phase.is_held()) {
                 batch.push(Event::Deselected(&name, &Origin::now_at(&self.progress.position)));
+            }
+        }
+        for name in self.catalog.names() {
+            let schema = self.catalog.phase(&name).and_then(Phase::schema);
+            if schema.is_some_and(|schema| schema.omitted != selection.columns.omitted(&schema.table)) {
+                self.catalog.invalidate(&name, "other columns of it are chosen");
             }
         }
         tables.iter().filter(|name| filter.matches(name)).for_each(|name| self.discover(name));

@@ -6,7 +6,7 @@ use rowtide_model::{BatchBuilder, Op, Position, TableName};
 
 use super::transaction::{Gap, Kept, Transaction};
 use crate::Error;
-use crate::filter::TableFilter;
+use crate::selection::TableFilter;
 use crate::server::NameCase;
 use crate::state::{Cascade, Phase, State};
 

@@ -11,12 +11,12 @@ use crate::Error;
 const SYSTEM_DATABASES: [&str; 4] = ["information_schema", "mysql", "performance_schema", "sys"];
 
 /// Patterns such as `shop.*` and `!shop.tmp_*`. A table is captured if one includes it and none excludes it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct TableFilter(Vec<Pattern>);
 
-#[derive(Clone, Debug)]
-struct Pattern {
-    excludes: bool,
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Pattern {
+    pub(super) excludes: bool,
     database: WildMatch,
     table: WildMatch,
 }
@@ -33,15 +33,8 @@ impl TableFilter {
         Ok(Self(patterns))
     }
 
-    /// The same patterns for a server that keeps names in lower case.
     pub(crate) fn to_lowercase(&self) -> Self {
-        let lower = |pattern: &WildMatch| WildMatch::new(&pattern.pattern().to_lowercase());
-        Self(
-            self.0
-                .iter()
-                .map(|old| Pattern { database: lower(&old.database), table: lower(&old.table), ..*old })
-                .collect(),
-        )
+        Self(self.0.iter().map(Pattern::to_lowercase).collect())
     }
 
     pub(crate) fn matches(&self, name: &TableName) -> bool {
@@ -56,7 +49,7 @@ impl TableFilter {
 }
 
 impl Pattern {
-    fn new(text: &str, default_database: Option<&str>) -> Result<Self, Error> {
+    pub(super) fn new(text: &str, default_database: Option<&str>) -> Result<Self, Error> {
         let names = text.strip_prefix('!').unwrap_or(text);
         match names.split_once('.').or(default_database.map(|database| (database, names))) {
             Some((database, table)) if !database.is_empty() && !table.is_empty() => {
@@ -66,7 +59,17 @@ impl Pattern {
         }
     }
 
-    fn matches(&self, name: &TableName) -> bool {
+    pub(super) fn to_lowercase(&self) -> Self {
+        let lower = |pattern: &WildMatch| WildMatch::new(&pattern.pattern().to_lowercase());
+        Self { database: lower(&self.database), table: lower(&self.table), ..*self }
+    }
+
+    /// Whether it spells out this name, with no wildcard.
+    pub(super) fn names_only(&self, name: &TableName) -> bool {
+        self.database.pattern() == name.database && self.table.pattern() == name.table
+    }
+
+    pub(super) fn matches(&self, name: &TableName) -> bool {
         self.database.matches(&name.database)
             && self.table.matches(&name.table)
             && (!SYSTEM_DATABASES.contains(&name.database.as_str()) || self.database.pattern() == name.database)

@@ -1,0 +1,108 @@
+//! Checks the source for some sinks, opens them, and starts their actors and lanes.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::actors::lane::{self, Place};
+use crate::actors::{Report, Runtime, SinkActor};
+use crate::selection::{ColumnFilter, Selection, TableFilter};
+use crate::server::{Server, check_readable, check_selection, list_tables};
+use crate::{Error, Sink, SinkOptions};
+
+pub(crate) struct NewSink {
+    pub(crate) name: String,
+    pub(crate) sink: Box<dyn Sink>,
+    pub(crate) options: SinkOptions,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RunningSink {
+    pub(crate) name: String,
+    pub(crate) report: watch::Receiver<Report>,
+}
+
+/// Starts all of `sinks` beside those that are `running`, or none.
+pub(crate) async fn launch(
+    runtime: &Arc<Runtime>,
+    running: &[RunningSink],
+    sinks: Vec<NewSink>,
+) -> Result<Vec<RunningSink>, Error> {
+    check_names(running.iter().map(|sink| &sink.name).chain(sinks.iter().map(|sink| &sink.name)))?;
+    let config = &runtime.config;
+    let (mut actors, mut launched, mut selections) = (Vec::new(), Vec::new(), Vec::new());
+    for NewSink { name, sink, options } in sinks {
+        let tables = if options.tables.is_empty() { &config.tables } else { &options.tables };
+        let database = config.source.database();
+        let selection = Selection {
+            tables: TableFilter::new(tables, database)?,
+            columns: ColumnFilter::new(&options.columns, database)?,
+        };
+        if !selections.contains(&selection) {
+            selections.push(selection.clone());
+        }
+        let actor = SinkActor::new(runtime.clone(), &name, sink, selection, options);
+        launched.push(RunningSink { name, report: actor.report().subscribe() });
+        actors.push(actor);
+    }
+
+    let mut places = Vec::new();
+    if let Err(error) = open(runtime, &selections, &mut actors, &mut places).await {
+        for actor in actors.into_iter().take(places.len()) {
+            actor.dismiss().await;
+        }
+        return Err(error);
+    }
+    let mut waiting: Vec<_> = places.into_iter().flatten().zip(actors).collect();
+    while let Some(place) = waiting.first().map(|(place, _)| place.clone()) {
+        let together: Vec<_> = waiting.extract_if(.., |(other, _)| *other == place).map(|(_, actor)| actor).collect();
+        let queues = lane::start(runtime, place, together.iter().map(SinkActor::report).collect());
+        together.into_iter().zip(queues).for_each(|(actor, queue)| actor.spawn(queue));
+    }
+    Ok(launched)
+}
+
+/// Adds to `places` for each sink that it tries to open.
+async fn open(
+    runtime: &Runtime,
+    selections: &[Selection],
+    actors: &mut [SinkActor],
+    places: &mut Vec<Option<Place>>,
+) -> Result<(), Error> {
+    let server = Server::check(&runtime.config.source, &Selection::default()).await?;
+    let mut session = server.session().await?;
+    let tables = list_tables(&mut session, server.names).await?;
+    for selection in selections {
+        check_selection(&mut session, server.names, selection, &tables).await?;
+    }
+    for actor in actors {
+        let place = actor.open_first().await;
+        places.push(place.as_ref().ok().cloned());
+        place?;
+    }
+    // Each copy checks its own table too; this only spares a first run from failing late.
+    let new = places.iter().flatten().filter(|place| place.checkpoint.is_none());
+    let new: Vec<_> = new.map(|place| server.names.selection(&place.selection).tables).collect();
+    for name in tables.iter().filter(|name| new.iter().any(|filter| filter.matches(name))) {
+        check_readable(&mut session, name).await?;
+    }
+    session.connection.close().await;
+    Ok(())
+}
+
+fn check_names<'a>(names: impl Iterator<Item = &'a String>) -> Result<(), Error> {
+    let mut seen = std::collections::HashSet::new();
+    for name in names {
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        if !is_plain || !(1..=64).contains(&name.len()) {
+            return Err(Error::Config(format!(
+                "the sink name {name:?} is not 1 to 64 ASCII letters, digits, - and _; rename it"
+            )));
+        }
+        // Some file systems ignore case.
+        if !seen.insert(name.to_ascii_lowercase()) {
+            return Err(Error::Config(format!("two sinks are called {name}; rename one")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! Which tables and columns a sink gets.
+
+mod columns;
+mod projection;
+mod tables;
+
+pub(crate) use columns::ColumnFilter;
+pub(crate) use projection::Projection;
+pub(crate) use tables::TableFilter;
+
+/// Sinks share a lane only if they have chosen alike.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Selection {
+    pub(crate) tables: TableFilter,
+    pub(crate) columns: ColumnFilter,
+}
+
+impl Selection {
+    /// The same choice on a server that keeps names in lower case.
+    pub(crate) fn to_lowercase(&self) -> Self {
+        Self { tables: self.tables.to_lowercase(), columns: self.columns.to_lowercase() }
+    }
+}
