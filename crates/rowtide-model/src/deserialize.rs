@@ -105,7 +105,8 @@ fn from_json<'a, T>(
     json: &'a str,
     read: impl FnOnce(&mut serde_json::Deserializer<serde_json::de::StrRead<'a>>) -> serde_json::Result<T>,
 ) -> Result<T, Mismatch> {
-    read(&mut serde_json::Deserializer::from_str(json)).map_err(de::Error::custom)
+    let mut document = serde_json::Deserializer::from_str(json);
+    read(&mut document).and_then(|value| document.end().map(|()| value)).map_err(de::Error::custom)
 }
 
 /// The digits of a DECIMAL are a JSON number too.
