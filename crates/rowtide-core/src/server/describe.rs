@@ -45,6 +45,8 @@ pub(crate) async fn describe(
     let cascades = cascades::read(session, server.names, name).await?;
     server.selection.columns.check(&table)?;
     let omitted = server.selection.columns.omitted(&table);
+    // A sink stores the schema with its checkpoint, and a default is a value of the column.
+    omitted.iter().for_each(|&column| table.columns[column].default = None);
     Ok(Some(Schema { table: Arc::new(table), has_views: engine.text(0) == "InnoDB", keyless, cascades, omitted }))
 }
 

@@ -40,7 +40,13 @@ pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(Stat
         }
     }
     let described_at = session.log_end().await?;
-    survey(server, session, &mut state, &passed, &described_at).await?;
+    survey(server, session, &mut state, &passed, &described_at).await.map_err(|error| match error {
+        Error::Log { cause, .. } | Error::Source { message: cause, .. } => {
+            let fix = "choose the end of a transaction, as SHOW BINLOG EVENTS gives it, or start with a copy";
+            Error::setup(format!("the log cannot be read from the start position: {cause}"), fix)
+        }
+        error => error,
+    })?;
 
     let (mut batch, origin) = (BatchBuilder::default(), Origin::now_at(&state.progress.position));
     for name in state.catalog.names() {
