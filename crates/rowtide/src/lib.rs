@@ -29,6 +29,7 @@
 //! |---|---|
 //! | `postgres` | `PostgresSink` |
 //! | `stdout` | `StdoutSink` |
+//! | `tantivy` | `TantivySink`, `SearchReader` and `Mapping` |
 //! | `format` | `DebeziumEncoder`, for a sink of your own |
 
 pub use rowtide_core::*;
@@ -38,3 +39,5 @@ pub use rowtide_format::DebeziumEncoder;
 pub use rowtide_postgres::PostgresSink;
 #[cfg(feature = "stdout")]
 pub use rowtide_stdout::StdoutSink;
+#[cfg(feature = "tantivy")]
+pub use rowtide_tantivy::{Hit, IndexError, Mapping, SearchError, SearchReader, Snippet, TantivySink, tantivy};

@@ -1,0 +1,11 @@
+//! What an index's folder holds beside tantivy's files.
+
+mod catalog;
+mod claim;
+mod manifest;
+mod side_files;
+
+pub(crate) use catalog::Catalog;
+pub(crate) use claim::claim;
+pub(crate) use manifest::{Manifest, Spooled, read_meta};
+pub(crate) use side_files::SideFiles;

@@ -1,0 +1,58 @@
+//! The terms that tell which table and row a document belongs to.
+
+use rowtide_core::{Row, TableName, Value};
+use sha2::{Digest, Sha256};
+
+use super::{ordered, stored};
+
+/// The rest of a longer identity is hashed, since tantivy cuts a term at 65,530 bytes.
+const MAX_LENGTH: usize = 1024;
+
+/// MySQL allows no NUL in a name, so this cannot be taken for another table's, or for the start of it.
+pub fn of_table(name: &TableName) -> String {
+    [&name.database, "\0", &name.table, "\0"].concat()
+}
+
+pub fn table_name(term: &str) -> Option<TableName> {
+    term.strip_suffix('\0')?.split_once('\0').map(|(database, table)| TableName::new(database, table))
+}
+
+/// The table's term and then the key. It mostly sorts like the key, which lets the writer tell a new row.
+pub fn of_key(row: Row<'_>) -> Vec<u8> {
+    let mut id = of_table(&row.table().name).into_bytes();
+    for value in row.key() {
+        match value {
+            Value::Text(text) | Value::Json(text) => write_bytes(text.as_bytes(), &mut id),
+            Value::Bytes(bytes) => write_bytes(bytes, &mut id),
+            _ if ordered::write(value, &mut id) => {}
+            _ => id.push(0),
+        }
+    }
+    if id.len() > MAX_LENGTH {
+        let hash = Sha256::digest(&id[MAX_LENGTH..]);
+        id.splice(MAX_LENGTH.., hash);
+    }
+    id
+}
+
+fn write_bytes(bytes: &[u8], id: &mut Vec<u8>) {
+    id.push(b's');
+    for &byte in bytes {
+        if byte == 0 { id.extend([0, 1]) } else { id.push(byte) }
+    }
+    id.extend([0, 0]);
+}
+
+/// What equal rows of one table without a key have in common.
+pub type RowHash = [u8; 16];
+
+pub fn hash(row: Row<'_>) -> RowHash {
+    let mut content = of_table(&row.table().name).into_bytes();
+    stored::write(row, 0..row.table().columns.len(), &mut content);
+    *Sha256::digest(content).first_chunk().expect("a digest has 32 bytes")
+}
+
+/// One of several equal rows. It starts with a NUL, as no table's term does.
+pub fn of_occurrence(hash: RowHash, occurrence: u64) -> Vec<u8> {
+    [&[0], &hash[..], &occurrence.to_be_bytes()].concat()
+}
