@@ -8,6 +8,7 @@ use crate::actors::lane::{self, Place};
 use crate::actors::{Report, Runtime, SinkActor};
 use crate::selection::{ColumnFilter, Selection, TableFilter};
 use crate::server::{Server, check_readable, check_selection, list_tables};
+use crate::state::State;
 use crate::{Error, Sink, SinkOptions};
 
 pub(crate) struct NewSink {
@@ -72,13 +73,23 @@ async fn open(
     let server = Server::check(&runtime.config.source, &Selection::default()).await?;
     let mut session = server.session().await?;
     let tables = list_tables(&mut session, server.names).await?;
+    let mut unmatched = Vec::new();
     for selection in selections {
-        check_selection(&mut session, server.names, selection, &tables).await?;
+        match check_selection(&mut session, server.names, selection, &tables).await {
+            Err(error @ Error::Setup { .. }) => unmatched.push((selection, error)),
+            checked => checked?,
+        }
     }
     for actor in actors {
         let place = actor.open_first().await;
         places.push(place.as_ref().ok().cloned());
-        place?;
+        let place = place.map_err(|error| unmatched.first().map_or(error, |(_, earlier)| earlier.clone()))?;
+        // A sink still has to hear that its last table was dropped.
+        if let Some((_, error)) = unmatched.iter().find(|(selection, _)| **selection == place.selection)
+            && !knows_any(&place, &server.names.selection(&place.selection).tables)
+        {
+            return Err(error.clone());
+        }
     }
     // Each copy checks its own table too; this only spares a first run from failing late.
     let new = places.iter().flatten().filter(|place| place.checkpoint.is_none());
@@ -88,6 +99,11 @@ async fn open(
     }
     session.connection.close().await;
     Ok(())
+}
+
+fn knows_any(place: &Place, filter: &TableFilter) -> bool {
+    let state = place.checkpoint.as_ref().and_then(|checkpoint| State::restore(checkpoint).ok());
+    state.is_some_and(|state| state.catalog.names().iter().any(|name| filter.matches(name)))
 }
 
 fn check_names<'a>(names: impl Iterator<Item = &'a String>) -> Result<(), Error> {

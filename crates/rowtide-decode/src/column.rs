@@ -25,6 +25,11 @@ pub(crate) fn push(ty: &ColumnType, in_key: bool, bytes: &[u8], out: &mut ValueB
         // The log leaves out the zero bytes at the end of a BINARY(n).
         ColumnType::Binary { fixed_length } => out.push_padded(bytes, fixed_length.unwrap_or(0).into()),
         ColumnType::Geometry { .. } | ColumnType::Vector => out.push(Value::Bytes(bytes)),
+        ColumnType::Enum { labels } | ColumnType::Set { labels }
+            if in_key && is_ambiguous(ty, labels, little_endian(bytes)) =>
+        {
+            return Err(DecodeError::AmbiguousKey);
+        }
         ColumnType::Enum { labels } => out.push(Value::Text(match little_endian(bytes) {
             0 => "",
             ordinal => label(labels, ordinal as usize - 1)?,
@@ -33,6 +38,22 @@ pub(crate) fn push(ty: &ColumnType, in_key: bool, bytes: &[u8], out: &mut ValueB
         _ => return Err(DecodeError::SchemaMismatch),
     }
     Ok(())
+}
+
+/// Whether a lower number gives the same text. Outside strict mode labels may repeat, and 0 reads as an empty label.
+fn is_ambiguous(ty: &ColumnType, labels: &[Option<String>], number: u64) -> bool {
+    let repeats =
+        |index: usize| labels.get(index).is_some_and(|label| label.is_some() && labels[..index].contains(label));
+    let is_empty = |label: &Option<String>| label.as_deref() == Some("");
+    match (ty, number) {
+        (ColumnType::Enum { .. }, 0) => labels.iter().any(is_empty),
+        (ColumnType::Enum { .. }, ordinal) => repeats(ordinal as usize - 1),
+        _ => labels
+            .iter()
+            .take(64)
+            .enumerate()
+            .any(|(bit, label)| number >> bit & 1 == 1 && (is_empty(label) || repeats(bit))),
+    }
 }
 
 #[inline]

@@ -24,7 +24,7 @@ pub enum DecodeError {
     /// A row uses an ENUM or SET label that the schema lacks.
     #[error("a row uses an ENUM or SET label that the server's catalog does not show")]
     UnknownLabel,
-    /// Converting a key's text to Unicode loses a difference between keys.
-    #[error("a key has a character that does not convert to Unicode and back, so two keys could merge")]
+    /// Converting a key's characters or label to Unicode text loses a difference between keys.
+    #[error("two of its keys could convert to the same text")]
     AmbiguousKey,
 }

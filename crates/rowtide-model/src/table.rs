@@ -52,6 +52,15 @@ impl Table {
         Self { name, columns, key, indexes: Vec::new() }
     }
 
+    /// The columns by which a change's old row is found: the key, or else all but the [virtual](Column::is_virtual).
+    pub fn identity(&self) -> Vec<usize> {
+        let stored: Vec<_> = (0..self.columns.len()).filter(|&index| !self.columns[index].is_virtual).collect();
+        [self.key.clone(), stored]
+            .into_iter()
+            .find(|columns| !columns.is_empty())
+            .unwrap_or_else(|| (0..self.columns.len()).collect())
+    }
+
     /// The position of the column with exactly this name.
     pub fn column_index(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name)
@@ -76,6 +85,8 @@ pub struct Column {
     pub auto_increment: bool,
     /// Whether the source computes it from other columns.
     pub generated: bool,
+    /// Whether it does so at each read. Two readers may then see different values, as in different time zones.
+    pub is_virtual: bool,
 }
 
 impl Column {
@@ -89,6 +100,7 @@ impl Column {
             default: None,
             auto_increment: false,
             generated: false,
+            is_virtual: false,
         }
     }
 }

@@ -104,6 +104,6 @@ pub async fn lock(session: &mut Session, sink: &str) -> Result<()> {
     let holder = holder.map(|pid| format!(" (Postgres backend {pid})")).unwrap_or_default();
     Err(Error::fatal(
         format!("another process{holder} still writes to this database as sink {sink:?} after {LOCK_WAIT_SECONDS} s"),
-        "stop that process, or give this sink another name",
+        "stop that process, or use another database",
     ))
 }

@@ -72,6 +72,8 @@ impl From<&PgDatabaseError> for Error {
             (_, "25006") => (true, Some("point the URL at a server and database that take writes")),
             // Another sink has just created the same schema or table.
             (_, UNIQUE_VIOLATION) if error.schema() == Some("pg_catalog") => (true, None),
+            // It is the lock table that is full, as it would be the next time.
+            (_, "53200") if error.hint().is_some() => (false, error.hint()),
             ("08" | "40" | "53" | "57" | "58", _) | (_, "25P03" | "25P04" | "55006" | LOCK_NOT_AVAILABLE) => {
                 (true, error.hint())
             }

@@ -18,6 +18,7 @@ pub struct Column {
 pub struct Layout {
     pub columns: Vec<Column>,
     pub key: Vec<Column>,
+    identity: Vec<Column>,
 }
 
 impl Layout {
@@ -31,6 +32,7 @@ impl Layout {
         Self {
             columns: (0..table.columns.len()).map(column).collect(),
             key: table.key.iter().copied().map(column).collect(),
+            identity: table.identity().into_iter().map(column).collect(),
         }
     }
 
@@ -38,9 +40,9 @@ impl Layout {
         !self.key.is_empty()
     }
 
-    /// The columns by which a row is found: the key, or else all.
+    /// The columns by which a row is found: the key, or else all that are stored.
     pub fn identity(&self) -> &[Column] {
-        if self.has_key() { &self.key } else { &self.columns }
+        &self.identity
     }
 }
 

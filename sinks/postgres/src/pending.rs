@@ -16,7 +16,7 @@ const LIMIT: usize = 4 << 20;
 /// What is to be done to the rows with one identity: first the deletes, then the writes.
 pub struct NetChange {
     pub target: Arc<Target>,
-    /// The key, or else the whole row.
+    /// The key, or else the row's stored columns.
     pub identity: Encoded,
     /// The row to write.
     pub row: Encoded,
@@ -59,12 +59,18 @@ impl Pending {
             (net.deletes, net.writes) = if row.is_some() { (0, 1) } else { (1, 0) };
             return Ok(());
         }
-        if let Some(row) = change.before {
+        let columns = &target.layout.columns;
+        let has_virtual = target.layout.identity().len() < columns.len();
+        for (row, is_write) in [(change.before, false), (change.after, true)] {
+            let Some(row) = row else { continue };
+            let whole = has_virtual.then(|| self.encoder.push(row, columns)).transpose()?;
             let net = self.net_change(target, row, true)?;
-            if net.writes > 0 { net.writes -= 1 } else { net.deletes += 1 }
-        }
-        if let Some(row) = change.after {
-            self.net_change(target, row, true)?.writes += 1;
+            net.row = whole.unwrap_or(net.identity);
+            match is_write {
+                true => net.writes += 1,
+                false if net.writes > 0 => net.writes -= 1,
+                false => net.deletes += 1,
+            }
         }
         Ok(())
     }

@@ -18,6 +18,7 @@ use crate::writer::Writer;
 /// ```
 pub struct PostgresSink {
     url: String,
+    name: Option<String>,
     was_open: bool,
     /// Taken for the length of each call, so that a failed or cancelled call drops the connection, and no later
     /// flush can commit half of it.
@@ -29,7 +30,14 @@ impl PostgresSink {
     ///
     /// It checks the URL and connects when it is opened.
     pub fn new(url: impl Into<String>) -> Self {
-        Self { url: url.into(), was_open: false, writer: None }
+        Self { url: url.into(), name: None, was_open: false, writer: None }
+    }
+
+    /// Sets the name under which the database keeps this sink's checkpoint and tables. By default it is the sink's
+    /// name in the pipeline.
+    #[must_use]
+    pub fn stored_as(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
     }
 
     fn take_writer(&mut self) -> Result<Writer, SinkError> {
@@ -47,10 +55,11 @@ impl fmt::Debug for PostgresSink {
 impl Sink for PostgresSink {
     async fn open(&mut self, context: &SinkContext) -> Result<Resume, SinkError> {
         self.close().await?;
+        let name = self.name.as_ref().unwrap_or(&context.name);
         let mut session = connect::connect(&self.url).await?;
         // On a second opening, the holder may be this sink's own lost connection, which the server will notice.
-        connect::lock(&mut session, &context.name).await.map_err(|error| error.retryable_if(self.was_open))?;
-        let (writer, checkpoint) = Writer::open(session, &context.name).await?;
+        connect::lock(&mut session, name).await.map_err(|error| error.retryable_if(self.was_open))?;
+        let (writer, checkpoint) = Writer::open(session, name).await?;
         self.writer = Some(writer);
         self.was_open = true;
         Ok(Resume::From(checkpoint))

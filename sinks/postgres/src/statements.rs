@@ -18,7 +18,7 @@ pub fn create_index(relation: &Relation, layout: &Layout) -> String {
     if layout.has_key() {
         format!("ALTER TABLE {relation} ADD CONSTRAINT {index} PRIMARY KEY ({})", name_list(&layout.key))
     } else {
-        format!("CREATE INDEX {index} ON {relation} ({})", row_hash(&layout.columns, Column::quoted))
+        format!("CREATE INDEX {index} ON {relation} ({})", row_hash(layout.identity(), Column::quoted))
     }
 }
 

@@ -1,7 +1,10 @@
 //! Rowtide's sink for standard output: one line of JSON for each change, in Debezium's envelope.
 
+mod torn_line;
+
 use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 
 use rowtide_core::{Batch, Checkpoint, Resume, Sink, SinkContext, SinkError, async_trait};
 use rowtide_format::DebeziumEncoder;
@@ -55,10 +58,7 @@ impl StdoutSink {
 
 /// Standard output without the line buffer of [`io::Stdout`], which would copy every byte once more.
 fn unbuffered_stdout() -> io::Result<File> {
-    #[cfg(unix)]
-    return std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().map(File::from);
-    #[cfg(windows)]
-    return std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned().map(File::from);
+    io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 
 #[async_trait]
@@ -67,6 +67,9 @@ impl Sink for StdoutSink {
         let file = self.file.as_ref().map_or_else(unbuffered_stdout, File::try_clone)?;
         let is_on_disk = file.metadata()?.is_file();
         self.output = Some(Box::new(Output { file, is_on_disk, encoder: DebeziumEncoder::new("rowtide") }));
+        if is_on_disk {
+            self.on_thread(|output| torn_line::remove(&mut output.file)).await?;
+        }
         Ok(Resume::FromStore)
     }
 

@@ -126,7 +126,7 @@ impl<'a> Assembler<'a> {
         let invalidated = self.state.catalog.take_invalidated();
         if self.outlet.inside_transaction || self.batch.size() > BATCH_BYTES || !invalidated.is_empty() {
             self.deliver().await?;
-            self.copier.abandon(&invalidated, &mut self.state);
+            self.copier.abandon(&invalidated, &mut self.state)?;
         }
         Ok(())
     }

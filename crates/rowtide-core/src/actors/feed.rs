@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rowtide_model::Batch;
+use rowtide_model::{Batch, Event};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -16,6 +16,8 @@ use crate::{Sink, SinkError};
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// A batch this large means that more is on its way, which is worth a short wait.
 const LARGE_BATCH_BYTES: usize = 64 << 10;
+/// A database holds locks on each table that it makes or drops until it commits, and has room for only so many.
+pub(super) const MOST_TABLES_PER_FLUSH: usize = 64;
 const LINGER: Duration = Duration::from_millis(20);
 
 pub(super) struct Feed {
@@ -24,6 +26,8 @@ pub(super) struct Feed {
     pub(super) report: watch::Sender<Report>,
     /// Whether the sink was given events since its last flush.
     pub(super) has_unflushed: bool,
+    /// How many tables began or ended in those.
+    pub(super) unflushed_tables: usize,
 }
 
 impl Feed {
@@ -62,7 +66,10 @@ impl Feed {
             let Some(reached) = &to_flush else { continue };
 
             let is_idle = deliveries.is_empty() && delivery.batch.size() < LARGE_BATCH_BYTES;
-            if Instant::now() >= deadline || (self.has_unflushed && is_idle) {
+            if Instant::now() >= deadline
+                || self.unflushed_tables >= MOST_TABLES_PER_FLUSH
+                || (self.has_unflushed && is_idle)
+            {
                 self.flush(reached).await?;
                 (to_flush, flush_by) = (None, None);
             } else if self.has_unflushed {
@@ -79,6 +86,8 @@ impl Feed {
             return Ok(());
         }
         self.has_unflushed = true;
+        let first = batch.events().next();
+        self.unflushed_tables += usize::from(matches!(first, Some(Event::CopyStart { .. } | Event::Dropped(..))));
         // Nobody waits for this, so nobody is woken.
         self.report.send_if_modified(|report| {
             report.note_written(batch);
@@ -89,7 +98,7 @@ impl Feed {
 
     pub(super) async fn flush(&mut self, reached: &Reached) -> Result<(), SinkError> {
         self.sink.flush(&reached.checkpoint).await?;
-        self.has_unflushed = false;
+        (self.has_unflushed, self.unflushed_tables) = (false, 0);
         self.keeper.iter().for_each(|keeper| keeper.after_flush(&reached.checkpoint));
         self.report.send_modify(|report| (report.unflushed_since, report.sink_error) = (None, None));
         self.report_durable(reached);

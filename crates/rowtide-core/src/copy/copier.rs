@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use rowtide_model::{BatchBuilder, Event, Op, Origin, Position, TableName};
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::paging::Paging;
 use super::retained::Retained;
+use super::schedule::Schedule;
 use super::step::{Fault, News, Step, Steps};
 use super::{CopyLimits, Key, paged, whole};
 use crate::Error;
@@ -25,6 +27,9 @@ pub(crate) struct Copier {
     /// The table whose changes are sifted. It outlasts the catalog's phase until the batch is sent.
     target: Option<Target>,
     attempt: Option<Attempt>,
+    schedule: Schedule,
+    /// When a table that rests may be copied, if there is nothing else to do.
+    rests_until: Option<Instant>,
 }
 
 struct Target {
@@ -52,14 +57,21 @@ impl Target {
 
 impl Copier {
     pub(crate) fn new(server: Arc<Server>, limits: CopyLimits, state: &State) -> Self {
-        Self { server, limits, target: state.catalog.copying().map(Target::new), attempt: None }
+        Self {
+            server,
+            limits,
+            target: state.catalog.copying().map(Target::new),
+            attempt: None,
+            schedule: Schedule::default(),
+            rests_until: None,
+        }
     }
 
     /// Starts on the next table if none is under way, and returns the step that is due, if any.
     #[inline]
     pub(crate) fn due_step(&mut self, state: &State) -> Option<Step> {
         if self.attempt.is_none() {
-            let name = state.catalog.next_to_copy()?.clone();
+            let name = self.next_table(state)?;
             let keyless = state.catalog.phase(&name).is_some_and(Phase::is_keyless);
             self.spawn(name.clone(), None, move |server, steps| async move {
                 let mut session = server.session().await?;
@@ -74,8 +86,26 @@ impl Copier {
         attempt.waiting.take_if(|step| step.due <= state.progress.position)
     }
 
-    /// Returns when a new step has come. It may be cancelled.
+    #[inline]
+    fn next_table(&mut self, state: &State) -> Option<TableName> {
+        self.rests_until = None;
+        if let Some(schema) = state.catalog.copying() {
+            return Some(schema.table.name.clone());
+        }
+        let stale = state.catalog.stale();
+        stale.first()?;
+        let next = self.schedule.next(stale.iter(), Instant::now())?;
+        self.rests_until = next.err();
+        next.ok().cloned()
+    }
+
+    /// Returns when a new step has come, or a table's rest is over. It may be cancelled.
     pub(crate) async fn step_arrives(&mut self) -> Result<(), Error> {
+        if let Some(time) = self.rests_until {
+            tokio::time::sleep_until(time).await;
+            self.rests_until = None;
+            return Ok(());
+        }
         let Some(attempt) = self.attempt.as_mut().filter(|attempt| attempt.waiting.is_none()) else {
             return std::future::pending().await;
         };
@@ -94,11 +124,15 @@ impl Copier {
     }
 
     /// Gives up the copy if it is of one of these tables. The batch must have been sifted and sent.
-    pub(crate) fn abandon(&mut self, invalidated: &[TableName], state: &mut State) {
-        self.attempt.take_if(|attempt| invalidated.contains(&attempt.table));
-        if self.target.take_if(|target| invalidated.contains(&target.schema.table.name)).is_some() {
-            state.progress.cursor = Cursor::default();
+    pub(crate) fn abandon(&mut self, invalidated: &[(TableName, String)], state: &mut State) -> Result<(), Error> {
+        for (name, reason) in invalidated {
+            self.attempt.take_if(|attempt| attempt.table == *name);
+            if self.target.take_if(|target| target.schema.table.name == *name).is_some() {
+                state.progress.cursor = Cursor::default();
+                self.schedule.interrupted(name, reason, Instant::now())?;
+            }
         }
+        Ok(())
     }
 
     /// Takes out of `batch` the changes to rows that the sinks do not have yet, and retains them.
@@ -143,7 +177,7 @@ impl Copier {
                 (rows, state.progress.cursor.key.is_none())
             }
             News::Failed(Fault::Row(cause)) if state.catalog.recover(&attempt.table, &cause) => {
-                self.abandon(&state.catalog.take_invalidated(), state);
+                self.abandon(&state.catalog.take_invalidated(), state)?;
                 return Ok(BatchBuilder::default());
             }
             News::Failed(Fault::Row(cause)) => {
@@ -154,11 +188,12 @@ impl Copier {
         rows.set_origin(&Origin::now_at(&state.progress.position));
         if is_last && let Some(Target { schema, .. }) = self.target.take() {
             tracing::info!("copied {}", schema.table.name);
+            self.schedule.finished(&schema.table.name, Instant::now());
             rows.push(Event::CopyEnd(&schema.table));
             state.catalog.set(&schema.table.name, Some(Phase::Live(schema.clone())));
             (state.progress.cursor, self.attempt) = (Cursor::default(), None);
         }
-        if state.catalog.next_to_copy().is_none() {
+        if self.target.is_none() && state.catalog.stale().is_empty() {
             self.server.close_idle_sessions().await;
         }
         Ok(rows)
@@ -176,6 +211,7 @@ impl Copier {
                 events.push(Event::Dropped(&name, &origin));
             }
             state.catalog.set(&name, None);
+            self.schedule.forget(&name);
             (state.progress.cursor, self.target) = (Cursor::default(), None);
             return Ok(events);
         };
@@ -191,6 +227,7 @@ impl Copier {
             Some(target) if target.schema == schema && target.paging.is_some() => target,
             _ => {
                 tracing::info!("copying {name}");
+                self.schedule.started(&name, Instant::now());
                 events.push(Event::CopyStart { table: &schema.table, replaces: held, origin: &origin });
                 state.catalog.set(&name, Some(Phase::Copying(schema.clone())));
                 state.progress.cursor = Cursor::default();

@@ -23,6 +23,17 @@ impl Key {
         let table = row.table();
         Self(table.key.iter().map(|&column| KeyPart::of(row.value(column), &table.columns[column].ty)).collect())
     }
+
+    /// About the memory that it takes in a map, in bytes.
+    pub(super) fn size(&self) -> usize {
+        const OVERHEAD: usize = 64;
+        let size = |part: &KeyPart| match part {
+            KeyPart::Number(_) => OVERHEAD,
+            KeyPart::Text(text) => OVERHEAD + text.len(),
+            KeyPart::Bytes(bytes) => OVERHEAD + bytes.len(),
+        };
+        OVERHEAD + self.0.iter().map(size).sum::<usize>()
+    }
 }
 
 impl KeyPart {

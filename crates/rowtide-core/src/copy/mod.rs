@@ -13,6 +13,7 @@ mod key;
 mod paged;
 mod paging;
 mod retained;
+mod schedule;
 mod select;
 mod step;
 mod whole;

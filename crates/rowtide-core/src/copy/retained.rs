@@ -6,19 +6,20 @@ use rowtide_model::{BatchBuilder, Change, Event, Op, Table, ValueBuffer};
 
 use super::Key;
 
-/// A rough cost of a key in the map.
-const KEY_SIZE: usize = 128;
-
 #[derive(Debug, Default)]
 pub(super) struct Retained {
     /// Where each key's last row starts in `values`; `None` if the key was deleted.
     latest: BTreeMap<Key, Option<usize>>,
+    key_bytes: usize,
     values: ValueBuffer,
 }
 
 impl Retained {
     pub(super) fn record(&mut self, key: Key, change: &Change<'_>) {
-        self.latest.insert(key, change.after.map(|row| self.values.push_row(row)));
+        let size = key.size();
+        if self.latest.insert(key, change.after.map(|row| self.values.push_row(row))).is_none() {
+            self.key_bytes += size;
+        }
     }
 
     pub(super) fn keys(&self) -> impl ExactSizeIterator<Item = &Key> {
@@ -27,7 +28,7 @@ impl Retained {
 
     /// The memory that it takes, in bytes.
     pub(super) fn size(&self) -> usize {
-        self.values.size() + self.latest.len() * KEY_SIZE
+        self.values.size() + self.key_bytes
     }
 
     /// Brings `chunk` up to date, and forgets its keys. `in_chunk` says of each of [`Self::keys`] whether it lies in
@@ -38,6 +39,7 @@ impl Retained {
         if changed.is_empty() {
             return;
         }
+        self.key_bytes -= changed.keys().map(Key::size).sum::<usize>();
         chunk.retain(|event| !matches!(event, Event::Change(read) if changed.contains_key(&Key::of(read.row()))));
         for &first in changed.values().flatten() {
             let first = chunk.values().push_row(self.values.row(table, first));

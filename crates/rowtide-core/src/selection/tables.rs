@@ -50,6 +50,10 @@ impl TableFilter {
 
 impl Pattern {
     pub(super) fn new(text: &str, default_database: Option<&str>) -> Result<Self, Error> {
+        // It is not quoted, since it may hold a password.
+        if text.contains("://") {
+            return Err(Error::Config("a table pattern is a URL; write it like shop.*".into()));
+        }
         let names = text.strip_prefix('!').unwrap_or(text);
         match names.split_once('.').or(default_database.map(|database| (database, names))) {
             Some((database, table)) if !database.is_empty() && !table.is_empty() => {

@@ -1,8 +1,11 @@
 //! What must be true of the source before the engine starts, each with its fix.
 
 use std::collections::HashMap;
+use std::pin::pin;
+use std::time::Duration;
 
 use rowtide_model::TableName;
+use tokio::time::timeout;
 
 use super::{NameCase, Session, code, sql};
 use crate::Error;
@@ -105,7 +108,17 @@ fn check_some_captured(session: &Session, filter: &TableFilter, tables: &[TableN
 /// Returns whether the table exists.
 pub(crate) async fn check_readable(session: &mut Session, name: &TableName) -> Result<bool, Error> {
     let table = sql::table(name);
-    match session.query_with("SELECT", &table, &format!("SELECT * FROM {table} LIMIT 0")).await {
+    let sql = format!("SELECT * FROM {table} LIMIT 0");
+    let outcome = {
+        let mut probe = pin!(session.query_with("SELECT", &table, &sql));
+        loop {
+            match timeout(Duration::from_secs(10), &mut probe).await {
+                Ok(outcome) => break outcome,
+                Err(_) => tracing::warn!("waiting for {name}, which another session has locked (see SHOW PROCESSLIST)"),
+            }
+        }
+    };
+    match outcome {
         Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => return Ok(false),
         outcome => outcome?,
     };

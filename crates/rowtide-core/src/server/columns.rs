@@ -29,6 +29,7 @@ pub(super) async fn read(session: &mut Session, table: &TableName) -> Result<Vec
         column.default = row.get(8).map(str::to_owned);
         column.auto_increment = row.text(9).contains("auto_increment");
         column.generated = row.text(9).contains(" GENERATED");
+        column.is_virtual = row.text(9).contains("VIRTUAL GENERATED");
         if WIDER_THAN_THE_CATALOG.contains(&row.text(2)) {
             read_doubtful_labels(session, table, &mut column).await?;
         }
@@ -92,7 +93,9 @@ fn labels(definition: &str) -> Option<Vec<Option<String>>> {
                 other => other,
             });
         }
-        labels.push(Some(if in_hex { String::from_utf8_lossy(&hex::decode(label).ok()?).into() } else { label }));
+        // Bytes that are no text keep the catalog's spelling, so that two such labels stay apart.
+        let as_text = |hex: String| String::from_utf8(hex::decode(&hex).ok()?).ok().or(Some(format!("x'{hex}'")));
+        labels.push(Some(if in_hex { as_text(label)? } else { label }));
         if chars.next()? == ')' {
             return Some(labels);
         }

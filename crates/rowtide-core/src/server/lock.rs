@@ -21,7 +21,7 @@ pub(crate) async fn lock_briefly(session: &mut Session, table: &TableName) -> Re
     for _ in 0..ROUNDS {
         for statement in std::mem::take(&mut statements) {
             match session.query(&statement).await {
-                Ok(_) => return session.query("SET lock_wait_timeout = DEFAULT").await.map(drop),
+                Ok(_) => return session.query("SET lock_wait_timeout = 2147483").await.map(drop),
                 Err(error) if is_denied(&error) => {}
                 Err(error) if error.code() == Some(code::LOCK_WAIT_TIMEOUT) => {
                     statements.push(statement);

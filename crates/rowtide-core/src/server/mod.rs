@@ -11,9 +11,12 @@ pub(crate) mod sql;
 mod visibility;
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use rowtide_model::TableName;
 use rowtide_mysql::Address;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
 
 pub(crate) use self::checks::{check_readable, check_selection};
 pub(crate) use self::describe::{describe, list_tables};
@@ -22,6 +25,9 @@ pub(crate) use self::session::Session;
 pub(crate) use self::visibility::wait_until_visible;
 use crate::Error;
 use crate::selection::Selection;
+
+/// How long to wait for a session that is in use, when the server allows no more.
+const SESSION_WAIT: Duration = Duration::from_secs(20);
 
 /// A server that has passed the checks, and a pool of sessions that all reach that same server.
 #[derive(Debug)]
@@ -32,6 +38,7 @@ pub(crate) struct Server {
     pub(crate) names: NameCase,
     has_gtids: bool,
     idle: Mutex<Vec<Session>>,
+    given_back: Notify,
 }
 
 /// Whether the server ignores the case of database and table names.
@@ -68,15 +75,27 @@ impl Server {
             names,
             has_gtids: settings.get("gtid_mode") == "ON",
             idle: Mutex::new(vec![session]),
+            given_back: Notify::new(),
         })
     }
 
     /// An idle session or a new one. Give it back only after a use that ended well.
     pub(crate) async fn session(&self) -> Result<Session, Error> {
-        if let Some(session) = self.idle().pop() {
-            return Ok(session);
-        }
-        let session = Session::open(&self.address).await?;
+        let deadline = Instant::now() + SESSION_WAIT;
+        let session = loop {
+            if let Some(session) = self.idle().pop() {
+                return Ok(session);
+            }
+            match Session::open(&self.address).await {
+                Err(error) if error.code().is_some_and(|code| code::TOO_MANY_CONNECTIONS.contains(&code)) => {
+                    if Instant::now() > deadline {
+                        return Err(error);
+                    }
+                    let _ = timeout(Duration::from_secs(1), self.given_back.notified()).await;
+                }
+                opened => break opened?,
+            }
+        };
         // Another server would accept the same file and offset, and mean other events by them.
         if session.server_uuid != self.uuid {
             return Err(Error::Unreachable(format!("another server now answers at {}", self.address)));
@@ -86,6 +105,7 @@ impl Server {
 
     pub(crate) fn give_back(&self, session: Session) {
         self.idle().push(session);
+        self.given_back.notify_one();
     }
 
     pub(crate) async fn close_idle_sessions(&self) {

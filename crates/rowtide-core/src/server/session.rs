@@ -9,7 +9,8 @@ use crate::Error;
 /// Results come in each column's own character set, as the log has them, and a slow sink never times a session out.
 const SETTINGS: &str = "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1, \
     sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615, sql_big_selects = 1, \
-    max_execution_time = 0, net_write_timeout = 2147483, wait_timeout = 2147483 \
+    max_execution_time = 0, net_write_timeout = 2147483, wait_timeout = 2147483, \
+    lock_wait_timeout = 2147483 \
     /*!80030 , show_gipk_in_create_table_and_information_schema = ON */";
 
 #[derive(Debug)]
@@ -94,6 +95,10 @@ fn explain_login(address: &Address, error: rowtide_mysql::Error) -> Error {
             cause,
             "this release has no TLS, so connect through a tunnel with require_secure_transport off",
         ),
+        (Some(code), _) if code::TOO_MANY_CONNECTIONS.contains(&code) => {
+            let fix = "allow 8 more with max_connections, or run ALTER USER … WITH MAX_USER_CONNECTIONS 8";
+            Error::Source { code: Some(code), message: format!("{cause}; {fix}") }
+        }
         (code, _) => Error::Source { code, message: cause },
     }
 }

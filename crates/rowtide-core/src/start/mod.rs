@@ -8,7 +8,7 @@ mod gtids;
 use std::sync::Arc;
 
 use rowtide_decode::LogReader;
-use rowtide_model::{BatchBuilder, Event, Origin, Position};
+use rowtide_model::{Batch, BatchBuilder, Event, Origin, Position, TableName};
 
 use self::gtids::GtidSet;
 use crate::actors::source;
@@ -18,8 +18,8 @@ use crate::state::{Phase, State};
 use crate::stream::{Assembly, Outcome, Routes};
 use crate::{Error, Start};
 
-/// The state at `start`, and the events that introduce its tables.
-pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(State, BatchBuilder), Error> {
+/// The state at `start`, and a batch that introduces each of its tables.
+pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(State, Vec<Batch>), Error> {
     let mut session = server.session().await?;
     let (position, passed) = match start {
         Start::Copy | Start::Now => (session.log_end().await?, GtidSet::default()),
@@ -48,14 +48,16 @@ pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(Stat
         error => error,
     })?;
 
-    let (mut batch, origin) = (BatchBuilder::default(), Origin::now_at(&state.progress.position));
-    for name in state.catalog.names() {
-        if let Some(Phase::Live(schema)) = state.catalog.phase(&name) {
-            batch.push(Event::CopyStart { table: &schema.table, replaces: false, origin: &origin });
-            batch.push(Event::CopyEnd(&schema.table));
-        }
-    }
-    Ok((state, Projection::new(server.selection.columns.clone()).apply(batch)))
+    let (mut projection, origin) =
+        (Projection::new(server.selection.columns.clone()), Origin::now_at(&state.progress.position));
+    let introduce = |name: &TableName| {
+        let (table, mut batch) = (&state.catalog.phase(name)?.schema()?.table, BatchBuilder::default());
+        batch.push(Event::CopyStart { table, replaces: false, origin: &origin });
+        batch.push(Event::CopyEnd(table));
+        Some(projection.apply(batch).finish())
+    };
+    let batches = state.catalog.names().iter().filter_map(introduce).collect();
+    Ok((state, batches))
 }
 
 /// Moves the state past the leading transactions that are in `passed`, and makes stale each table that a statement

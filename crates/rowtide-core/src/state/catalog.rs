@@ -87,7 +87,7 @@ pub(crate) struct Catalog {
     children: HashMap<TableName, BTreeMap<TableName, Cascade>>,
     /// Schemas that the log's rows did not fit.
     misfits: HashMap<TableName, Arc<Table>>,
-    invalidated: Vec<TableName>,
+    invalidated: Vec<(TableName, String)>,
     generation: u64,
 }
 
@@ -151,7 +151,9 @@ impl Catalog {
             tracing::warn!("{name} will be copied again: {reason}");
             self.set(name, Some(Phase::Stale { held: true, keyless: false }));
         }
-        self.invalidated.push(name.clone());
+        if self.invalidated.last().is_none_or(|(last, _)| last != name) {
+            self.invalidated.push((name.clone(), reason.to_string()));
+        }
     }
 
     /// Makes each table stale that `chosen` is true of, or that the actions of such a table reach.
@@ -168,8 +170,8 @@ impl Catalog {
         }
     }
 
-    /// The tables that were invalidated since the last call, stale ones included.
-    pub(crate) fn take_invalidated(&mut self) -> Vec<TableName> {
+    /// The tables that were invalidated since the last call, stale ones included, each with the reason.
+    pub(crate) fn take_invalidated(&mut self) -> Vec<(TableName, String)> {
         std::mem::take(&mut self.invalidated)
     }
 
@@ -207,10 +209,9 @@ impl Catalog {
         self.copying.as_ref()
     }
 
-    /// The table to copy now; `None` if all are live.
     #[inline]
-    pub(crate) fn next_to_copy(&self) -> Option<&TableName> {
-        self.copying.as_ref().map(|schema| &schema.table.name).or(self.stale.first())
+    pub(crate) fn stale(&self) -> &BTreeSet<TableName> {
+        &self.stale
     }
 
     /// How many tables are live, and how many are not.

@@ -3,5 +3,6 @@
 mod adapters;
 mod choices;
 mod handle;
+mod hardships;
 mod shop;
 mod starts;

@@ -11,7 +11,7 @@ pub struct Shop {
     pub database: String,
     pub connection: Conn,
     pub folder: TempDir,
-    url: String,
+    pub url: String,
 }
 
 impl Shop {
