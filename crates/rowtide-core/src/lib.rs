@@ -29,6 +29,6 @@ pub use error::Error;
 pub use options::{SinkOptions, Start};
 pub use pipeline::Pipeline;
 pub use rowtide_model::*;
-pub use sink::{Resume, Sink, SinkContext, SinkError};
+pub use sink::{Follows, Resume, Sink, SinkContext, SinkError};
 pub use status::SinkStatus;
 pub use store::CheckpointStore;

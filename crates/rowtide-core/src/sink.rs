@@ -20,6 +20,11 @@ pub trait Sink: Send + 'static {
         Ok(Resume::FromStore)
     }
 
+    /// Says which of the events it understands that spare it a new copy of a table. By default it is none.
+    fn follows(&self) -> Follows {
+        Follows::NOTHING
+    }
+
     /// Accepts events. They need not be durable or visible yet, and they may end inside a transaction.
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError>;
 
@@ -31,6 +36,22 @@ pub trait Sink: Send + 'static {
     async fn close(&mut self) -> Result<(), SinkError> {
         Ok(())
     }
+}
+
+/// The events that a sink understands beyond copies and changes. In place of any other, it gets the table again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Follows {
+    /// [`Event::SchemaChange`](crate::Event::SchemaChange).
+    pub schema_changes: bool,
+    /// [`Event::Action`](crate::Event::Action).
+    pub actions: bool,
+}
+
+impl Follows {
+    /// Neither kind.
+    pub const NOTHING: Self = Self { schema_changes: false, actions: false };
+    /// Both kinds.
+    pub const BOTH: Self = Self { schema_changes: true, actions: true };
 }
 
 /// What a sink is told when it opens.

@@ -17,6 +17,21 @@ pub struct Session<'a> {
     pub charset: Charset,
     /// The bits of `sql_mode`.
     pub sql_mode: u64,
+    /// The server that ran it.
+    pub server: Server,
+    /// The session's `explicit_defaults_for_timestamp`, if the log tells.
+    pub explicit_defaults_for_timestamp: Option<bool>,
+}
+
+/// What of a server decides the meaning of a statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Server {
+    /// Whether it is MariaDB rather than MySQL.
+    pub is_mariadb: bool,
+    /// Its major, minor and patch version.
+    pub version: (u16, u16, u16),
+    /// Whether it keeps database and table names in lower case.
+    pub folds_names: bool,
 }
 
 /// What a logged statement does.

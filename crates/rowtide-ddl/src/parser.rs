@@ -150,7 +150,16 @@ mod tests {
     use super::*;
 
     fn parse_as(sql: &[u8], charset: &str, sql_mode: u64) -> Statement {
-        Statement::parse(sql, &Session { database: "d", charset: Charset::from_name(charset).unwrap(), sql_mode })
+        Statement::parse(
+            sql,
+            &Session {
+                database: "d",
+                charset: Charset::from_name(charset).unwrap(),
+                sql_mode,
+                server: crate::Server { is_mariadb: false, version: (8, 4, 0), folds_names: false },
+                explicit_defaults_for_timestamp: None,
+            },
+        )
     }
 
     fn changes(names: &[&str]) -> Statement {

@@ -13,5 +13,5 @@ mod result;
 mod type_code;
 
 pub use error::DecodeError;
-pub use log::{Header, Inflater, LogEvent, LogReader, Query, RowPlan, RowsEvent, TableMap};
+pub use log::{Header, Inflater, LogEvent, LogReader, Opens, Query, RowPlan, RowsEvent, TableMap};
 pub use result::ResultPlan;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Origin, Row, Table, TableName, ValueBuffer};
+use crate::{Action, Origin, Row, SchemaChange, Table, TableName, ValueBuffer};
 
 /// What a [`Change`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,9 +23,14 @@ pub enum Op {
 pub enum Event<'a> {
     /// A row was copied or changed.
     Change(Change<'a>),
+    /// Foreign key actions changed rows. Only a sink that says that it follows them gets these.
+    Action(&'a Arc<Action>),
+    /// A table whose copy is complete has another schema. Only a sink that says that it follows them gets these.
+    SchemaChange(&'a Arc<SchemaChange>),
     /// The changes since the last `Commit`, copied rows aside, were one transaction on the source.
     Commit,
-    /// A table's copy begins, and its rows have this schema until the next `CopyStart`. Until `CopyEnd`, copied
+    /// A table's copy begins, and its rows have this schema until the next `CopyStart` or `SchemaChange`.
+    /// Until `CopyEnd`, copied
     /// rows come mixed with changes to the rows copied so far; together they replace all that came before.
     /// A copy that is interrupted either goes on where it was, with no second `CopyStart`, or starts again.
     CopyStart {
@@ -73,6 +78,8 @@ impl<'a> Change<'a> {
 #[derive(Debug)]
 enum Entry {
     Change { op: Op, index: u32, group: u32, first_value: usize },
+    Action(Arc<Action>),
+    SchemaChange(Arc<SchemaChange>),
     Commit,
     CopyStart { table: Arc<Table>, replaces: bool, origin: Box<Origin> },
     CopyEnd(Arc<Table>),
@@ -100,6 +107,8 @@ impl Rows {
                 };
                 Event::Change(Change { op, table, before, after, origin, index })
             }
+            Entry::Action(action) => Event::Action(action),
+            Entry::SchemaChange(change) => Event::SchemaChange(change),
             Entry::Commit => Event::Commit,
             Entry::CopyStart { table, replaces, origin } => Event::CopyStart { table, replaces: *replaces, origin },
             Entry::CopyEnd(table) => Event::CopyEnd(table),
@@ -143,6 +152,7 @@ impl Batch {
 pub struct BatchBuilder {
     rows: Rows,
     entries: Vec<Entry>,
+    action_bytes: usize,
 }
 
 impl BatchBuilder {
@@ -182,6 +192,11 @@ impl BatchBuilder {
                 }
                 return self.push_change(change.op, first_value, change.index);
             }
+            Event::Action(action) => {
+                self.action_bytes += action.size();
+                Entry::Action(action.clone())
+            }
+            Event::SchemaChange(change) => Entry::SchemaChange(change.clone()),
             Event::Commit => Entry::Commit,
             Event::CopyStart { table, replaces, origin } => {
                 Entry::CopyStart { table: table.clone(), replaces, origin: Box::new(origin.clone()) }
@@ -222,7 +237,10 @@ impl BatchBuilder {
     /// The memory that it takes, in bytes.
     #[inline]
     pub fn size(&self) -> usize {
-        self.rows.values.size() + size_of_val(&self.rows.groups[..]) + size_of_val(&self.entries[..])
+        self.rows.values.size()
+            + size_of_val(&self.rows.groups[..])
+            + size_of_val(&self.entries[..])
+            + self.action_bytes
     }
 
     /// Takes the events so far, and leaves room for as many again.
@@ -232,7 +250,7 @@ impl BatchBuilder {
             groups: Vec::with_capacity(self.rows.groups.len()),
         };
         let entries = Vec::with_capacity(self.entries.len());
-        std::mem::replace(self, Self { rows, entries })
+        std::mem::replace(self, Self { rows, entries, action_bytes: 0 })
     }
 
     /// Makes the batch.

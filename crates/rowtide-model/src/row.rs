@@ -152,6 +152,10 @@ impl ValueBuffer {
         Row { table, buffer: self, cells: &self.cells[first..first + table.columns.len()] }
     }
 
+    pub(crate) fn get(&self, index: usize) -> Value<'_> {
+        self.value(self.cells[index])
+    }
+
     #[inline(always)]
     fn value(&self, cell: Cell) -> Value<'_> {
         match cell {

@@ -44,12 +44,29 @@ pub struct Table {
     pub key: Vec<usize>,
     /// Every index, the primary key included.
     pub indexes: Vec<Index>,
+    /// Its foreign keys, in order of their names.
+    pub foreign_keys: Vec<ForeignKey>,
+    /// The collation that a new text column gets unless it names its own.
+    pub collation: String,
 }
 
 impl Table {
     /// A table without indexes. `key` holds positions in `columns`.
     pub fn new(name: TableName, columns: Vec<Column>, key: Vec<usize>) -> Self {
-        Self { name, columns, key, indexes: Vec::new() }
+        Self { name, columns, key, indexes: Vec::new(), foreign_keys: Vec::new(), collation: String::new() }
+    }
+
+    /// The columns of the primary key among `indexes`, or else of the best unique key on NOT NULL columns.
+    pub fn best_key(&self) -> Vec<usize> {
+        let as_key = |index: &Index| -> Option<Vec<usize>> {
+            index.parts.iter().map(|part| part.column.filter(|&column| !self.columns[column].nullable)).collect()
+        };
+        let rank = |index: &&Index| {
+            let has_prefix = index.parts.iter().any(|part| part.prefix.is_some());
+            (index.name != "PRIMARY", !index.visible, has_prefix, index.parts.len())
+        };
+        let usable = self.indexes.iter().filter(|index| index.unique && as_key(index).is_some());
+        usable.min_by_key(rank).and_then(as_key).unwrap_or_default()
     }
 
     /// The columns by which a change's old row is found: the key, or else all but the [virtual](Column::is_virtual).
@@ -209,4 +226,40 @@ pub struct IndexPart {
     pub prefix: Option<u32>,
     /// Whether it is in descending order.
     pub descending: bool,
+}
+
+/// A foreign key of a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForeignKey {
+    /// The constraint's name.
+    pub name: String,
+    /// The positions of its columns.
+    pub columns: Vec<usize>,
+    /// The table that it refers to.
+    pub parent: TableName,
+    /// The names of the columns that it refers to, in any letter case.
+    pub parent_columns: Vec<String>,
+    /// What a delete of the parent row does.
+    pub on_delete: Rule,
+    /// What a change of those columns does.
+    pub on_update: Rule,
+}
+
+impl ForeignKey {
+    /// Whether a change to the parent can change this table.
+    pub fn has_action(&self) -> bool {
+        self.on_delete != Rule::Restrict || self.on_update != Rule::Restrict
+    }
+}
+
+/// What a change to a parent row does to the rows that refer to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    /// Nothing: RESTRICT and NO ACTION, and SET DEFAULT, which InnoDB takes for RESTRICT.
+    Restrict,
+    /// CASCADE.
+    Cascade,
+    /// SET NULL.
+    SetNull,
 }

@@ -45,7 +45,7 @@ impl<'a> Assembler<'a> {
     ) -> Self {
         Self {
             reader: LogReader::new(state.progress.position.clone()),
-            assembly: Assembly::new(server.names),
+            assembly: Assembly::new(server.names, server.dialect),
             routes: Routes::new(server.selection.tables.clone(), server.names),
             copier: Copier::new(server, runtime.config.copy, &state),
             state,

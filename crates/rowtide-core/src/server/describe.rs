@@ -1,12 +1,9 @@
 //! Reads the present schema of a table from the server's catalog.
 
-use std::sync::Arc;
+use rowtide_model::{Column, ForeignKey, Index, IndexPart, Rule, Table, TableName};
 
-use rowtide_model::{Column, Index, IndexPart, Table, TableName};
-
-use super::{NameCase, Server, Session, cascades, check_readable, columns, sql};
+use super::{NameCase, Session, check_readable, columns, sql};
 use crate::Error;
-use crate::state::Schema;
 
 /// Every table that the account can see.
 pub(crate) async fn list_tables(session: &mut Session, names: NameCase) -> Result<Vec<TableName>, Error> {
@@ -15,19 +12,18 @@ pub(crate) async fn list_tables(session: &mut Session, names: NameCase) -> Resul
     Ok(session.query(sql).await?.iter().map(|row| names.table(TableName::new(row.text(0), row.text(1)))).collect())
 }
 
-/// The table's schema, or `None` if there is no such table. With `keyless`, its rows are taken as a multiset.
-pub(crate) async fn describe(
-    server: &Server,
+/// The table's schema and whether its storage engine has views, or `None` if there is no such table.
+pub(super) async fn describe_table(
     session: &mut Session,
+    names: NameCase,
     name: &TableName,
-    keyless: bool,
-) -> Result<Option<Schema>, Error> {
+) -> Result<Option<(Table, bool)>, Error> {
     // This also waits for a DDL statement that is in the log but not yet in the catalog.
     if !check_readable(session, name).await? {
         return Ok(None);
     }
     let sql = format!(
-        "SELECT ENGINE FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE' AND {}",
+        "SELECT ENGINE, TABLE_COLLATION FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE' AND {}",
         sql::is_about(name)
     );
     let Some(engine) = session.query(&sql).await?.pop() else { return Ok(None) };
@@ -39,15 +35,11 @@ pub(crate) async fn describe(
 
     let columns = columns::read(session, name).await?;
     let indexes = read_indexes(session, name, &columns).await?;
-    let key = if keyless { Vec::new() } else { choose_key(&columns, &indexes) };
-    let mut table = Table::new(name.clone(), columns, key);
-    table.indexes = indexes;
-    let cascades = cascades::read(session, server.names, name).await?;
-    server.selection.columns.check(&table)?;
-    let omitted = server.selection.columns.omitted(&table);
-    // A sink stores the schema with its checkpoint, and a default is a value of the column.
-    omitted.iter().for_each(|&column| table.columns[column].default = None);
-    Ok(Some(Schema { table: Arc::new(table), has_views: engine.text(0) == "InnoDB", keyless, cascades, omitted }))
+    let mut table = Table::new(name.clone(), columns, Vec::new());
+    (table.indexes, table.collation) = (indexes, engine.text(1).to_owned());
+    table.key = table.best_key();
+    table.foreign_keys = read_foreign_keys(session, names, &table).await?;
+    Ok(Some((table, engine.text(0) == "InnoDB")))
 }
 
 async fn read_indexes(session: &mut Session, name: &TableName, columns: &[Column]) -> Result<Vec<Index>, Error> {
@@ -73,19 +65,30 @@ async fn read_indexes(session: &mut Session, name: &TableName, columns: &[Column
     Ok(indexes.collect())
 }
 
-/// The primary key, or else the best unique key on NOT NULL columns.
-fn choose_key(columns: &[Column], indexes: &[Index]) -> Vec<usize> {
-    let as_key = |index: &Index| -> Option<Vec<usize>> {
-        index.parts.iter().map(|part| part.column.filter(|&column| !columns[column].nullable)).collect()
+async fn read_foreign_keys(session: &mut Session, names: NameCase, table: &Table) -> Result<Vec<ForeignKey>, Error> {
+    let sql = format!(
+        "SELECT CONSTRAINT_NAME, k.COLUMN_NAME, k.REFERENCED_TABLE_SCHEMA, k.REFERENCED_TABLE_NAME, \
+         k.REFERENCED_COLUMN_NAME, r.DELETE_RULE, r.UPDATE_RULE \
+         FROM information_schema.KEY_COLUMN_USAGE k JOIN information_schema.REFERENTIAL_CONSTRAINTS r USING (CONSTRAINT_NAME) \
+         WHERE k.REFERENCED_TABLE_NAME IS NOT NULL AND {} AND {} ORDER BY BINARY CONSTRAINT_NAME, k.ORDINAL_POSITION",
+        sql::is_table("k.TABLE_SCHEMA", "k.TABLE_NAME", &table.name),
+        sql::is_table("r.CONSTRAINT_SCHEMA", "r.TABLE_NAME", &table.name),
+    );
+    let rule = |text: &str| match text {
+        "CASCADE" => Rule::Cascade,
+        "SET NULL" => Rule::SetNull,
+        _ => Rule::Restrict,
     };
-    let rank = |index: &&Index| {
-        (
-            index.name != "PRIMARY",
-            !index.visible,
-            index.parts.iter().any(|part| part.prefix.is_some()),
-            index.parts.len(),
-        )
-    };
-    let usable = indexes.iter().filter(|index| index.unique && as_key(index).is_some());
-    usable.min_by_key(rank).and_then(as_key).unwrap_or_default()
+    let position =
+        |name: &str| table.columns.iter().position(|column| column.name.to_lowercase() == name.to_lowercase());
+    let parts = session.query(&sql).await?;
+    let keys = parts.chunk_by(|a, b| a.text(0) == b.text(0)).map(|parts| ForeignKey {
+        name: parts[0].text(0).to_owned(),
+        columns: parts.iter().filter_map(|part| position(part.text(1))).collect(),
+        parent: names.table(TableName::new(parts[0].text(2), parts[0].text(3))),
+        parent_columns: parts.iter().map(|part| part.text(4).to_owned()).collect(),
+        on_delete: rule(parts[0].text(5)),
+        on_update: rule(parts[0].text(6)),
+    });
+    Ok(keys.collect())
 }

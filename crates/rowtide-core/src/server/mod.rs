@@ -6,6 +6,7 @@ pub(crate) mod code;
 mod columns;
 mod describe;
 mod lock;
+mod schema;
 mod session;
 pub(crate) mod sql;
 mod visibility;
@@ -19,8 +20,9 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 pub(crate) use self::checks::{check_readable, check_selection};
-pub(crate) use self::describe::{describe, list_tables};
+pub(crate) use self::describe::list_tables;
 pub(crate) use self::lock::lock_briefly;
+pub(crate) use self::schema::describe;
 pub(crate) use self::session::Session;
 pub(crate) use self::visibility::wait_until_visible;
 use crate::Error;
@@ -36,6 +38,7 @@ pub(crate) struct Server {
     pub(crate) uuid: String,
     pub(crate) selection: Selection,
     pub(crate) names: NameCase,
+    pub(crate) dialect: rowtide_ddl::Server,
     has_gtids: bool,
     idle: Mutex<Vec<Session>>,
     given_back: Notify,
@@ -73,6 +76,11 @@ impl Server {
             uuid: session.server_uuid.clone(),
             selection: names.selection(selection),
             names,
+            dialect: rowtide_ddl::Server {
+                is_mariadb: false,
+                version: session.connection.version(),
+                folds_names: names == NameCase::Folded,
+            },
             has_gtids: settings.get("gtid_mode") == "ON",
             idle: Mutex::new(vec![session]),
             given_back: Notify::new(),

@@ -71,7 +71,7 @@ async fn survey(
 ) -> Result<(), Error> {
     let (log, _source) = source::start(session, &state.progress).await?;
     let mut reader = LogReader::new(state.progress.position.clone());
-    let mut assembly = Assembly::new(server.names);
+    let mut assembly = Assembly::new(server.names, server.dialect);
     // With no tables, no rows are kept.
     let (mut routes, mut scout) = (Routes::new(TableFilter::default(), server.names), State::default());
     let mut has_started = passed.is_empty();

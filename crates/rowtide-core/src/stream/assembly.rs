@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rowtide_ddl::{Session, Statement};
-use rowtide_decode::{Header, Inflater, LogEvent, Query};
+use rowtide_decode::{Header, Inflater, LogEvent, Opens, Query};
 use rowtide_model::{Charset, Origin, Position};
 
 use super::Routes;
@@ -38,11 +38,12 @@ pub(crate) struct Assembly {
     pub(crate) transaction: Transaction,
     prepared: HashMap<String, Transaction>,
     names: NameCase,
+    dialect: rowtide_ddl::Server,
 }
 
 impl Assembly {
-    pub(crate) fn new(names: NameCase) -> Self {
-        Self { stage: Stage::Between, transaction: Transaction::default(), prepared: HashMap::new(), names }
+    pub(crate) fn new(names: NameCase, dialect: rowtide_ddl::Server) -> Self {
+        Self { stage: Stage::Between, transaction: Transaction::default(), prepared: HashMap::new(), names, dialect }
     }
 
     pub(crate) fn is_between_transactions(&self) -> bool {
@@ -63,10 +64,15 @@ impl Assembly {
         let keeps_all = matches!(self.stage, Stage::Xa(_));
         match (event, &self.stage) {
             (LogEvent::Other, _) | (LogEvent::FileStart, Stage::Between) => {}
-            (LogEvent::Start { gtid, commit_micros }, Stage::Between) => {
+            (LogEvent::Start { gtid, commit_micros, opens }, Stage::Between) => {
                 self.start(&header, here());
                 let origin = &mut self.transaction.origin;
                 (origin.gtid, origin.unix_micros) = (gtid, commit_micros.unwrap_or(origin.unix_micros));
+                self.stage = match opens {
+                    Opens::Nothing => Stage::Started,
+                    Opens::Transaction => Stage::Begun,
+                    Opens::Xa(id) => Stage::Xa(id),
+                };
             }
             (LogEvent::Query(query), stage) => {
                 if *stage == Stage::Between {
@@ -132,7 +138,7 @@ impl Assembly {
         transaction.origin.thread.get_or_insert(query.thread);
         let names = self.names;
         let mut gap = |gap, reason| _ = transaction.gaps.insert(gap, reason);
-        match (classify(query), &self.stage) {
+        match (classify(query, self.dialect), &self.stage) {
             (Statement::Begin, Stage::Started) => self.stage = Stage::Begun,
             (Statement::XaStart(id), Stage::Started) => self.stage = Stage::Xa(id),
             (Statement::Commit, Stage::Begun) => return Some(self.end(Outcome::Committed)),
@@ -168,7 +174,7 @@ impl Assembly {
     }
 }
 
-fn classify(query: &Query<'_>) -> Statement {
+fn classify(query: &Query<'_>, server: rowtide_ddl::Server) -> Statement {
     if query.sql == b"BEGIN" {
         return Statement::Begin;
     }
@@ -177,6 +183,8 @@ fn classify(query: &Query<'_>) -> Statement {
         database: &String::from_utf8_lossy(query.database),
         charset: charset.unwrap_or(Charset::UTF8MB4),
         sql_mode: query.sql_mode().unwrap_or(0),
+        server,
+        explicit_defaults_for_timestamp: query.explicit_defaults_for_timestamp(),
     };
     Statement::parse(query.sql, &session)
 }

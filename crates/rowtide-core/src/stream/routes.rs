@@ -62,7 +62,7 @@ impl Route {
     }
 
     fn sets_off(&self, cascade: &Cascade, event: &RowsEvent<'_>) -> bool {
-        event.checked_foreign_keys()
+        event.has_unlogged_actions()
             && match event.op {
                 Op::Delete => cascade.on_delete,
                 Op::Update if cascade.on_update.is_empty() => false,

@@ -85,6 +85,8 @@ pub enum LogEvent<'a> {
         gtid: Option<Gtid>,
         /// When it first committed, in microseconds since 1970; not known before MySQL 8.0.
         commit_micros: Option<i64>,
+        /// What it opens with no statement that says so.
+        opens: Opens,
     },
     /// A statement, BEGIN and COMMIT included.
     Query(Query<'a>),
@@ -110,6 +112,17 @@ pub enum LogEvent<'a> {
     Incident,
     /// It changes no row.
     Other,
+}
+
+/// What a [`LogEvent::Start`] opens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Opens {
+    /// BEGIN or XA START follows, or a statement that commits by itself.
+    Nothing,
+    /// A transaction.
+    Transaction,
+    /// An XA transaction, with its id as XA COMMIT will spell it.
+    Xa(String),
 }
 
 impl<'a> LogEvent<'a> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowtide_model::Gtid;
 
-use super::LogEvent;
+use super::{LogEvent, Opens};
 use crate::DecodeError;
 use crate::cursor::Cursor;
 
@@ -61,7 +61,7 @@ impl GtidReader {
 
 #[inline]
 fn start(gtid: Option<Gtid>, commit_micros: u64) -> LogEvent<'static> {
-    LogEvent::Start { gtid, commit_micros: (commit_micros != 0).then_some(commit_micros as i64) }
+    LogEvent::Start { gtid, commit_micros: (commit_micros != 0).then_some(commit_micros as i64), opens: Opens::Nothing }
 }
 
 /// The low one-bits of the first byte count the bytes that follow.

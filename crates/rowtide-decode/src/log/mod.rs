@@ -8,7 +8,7 @@ mod reader;
 mod rows;
 mod table_map;
 
-pub use event::{Header, LogEvent};
+pub use event::{Header, LogEvent, Opens};
 pub use inflate::Inflater;
 pub use query::Query;
 pub use reader::LogReader;

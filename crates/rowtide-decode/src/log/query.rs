@@ -41,6 +41,11 @@ impl<'a> Query<'a> {
         self.variable(CHARSETS)?.array().ok().map(u16::from_le_bytes)
     }
 
+    /// The session's `explicit_defaults_for_timestamp`, which MySQL logs where it mattered.
+    pub fn explicit_defaults_for_timestamp(&self) -> Option<bool> {
+        self.variable(16)?.byte().ok().map(|byte| byte != 0)
+    }
+
     /// Every database whose tables the statement used, through triggers, views and functions too; `None` if the
     /// server did not list them.
     pub fn databases(&self) -> Option<Vec<&'a [u8]>> {

@@ -48,8 +48,8 @@ impl<'a> RowsEvent<'a> {
         Ok(Some(Self { table_id: data.number(6)?, flags: u16::from_le_bytes(data.array()?), op, event_type, body }))
     }
 
-    /// Whether foreign key actions ran for these rows.
-    pub fn checked_foreign_keys(&self) -> bool {
+    /// Whether foreign key actions ran for these rows, and the log lacks the rows that they changed.
+    pub fn has_unlogged_actions(&self) -> bool {
         self.flags & NO_FOREIGN_KEY_CHECKS_FLAG == 0
     }
 
