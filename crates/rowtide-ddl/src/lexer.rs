@@ -1,16 +1,17 @@
 //! Splits a statement into words, quoted names and the rest, as the server did.
 
 use crate::Session;
-
-const ANSI_QUOTES: u64 = 1 << 2;
-const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
+use crate::session::Mode;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Token {
-    /// A keyword, a number or a bare name.
+    /// A keyword or a bare name.
     Word(String),
     QuotedName(String),
-    String,
+    /// Without its sign.
+    Number(String),
+    /// In the session's character set, with its escapes resolved.
+    String(Vec<u8>),
     Symbol(u8),
 }
 
@@ -24,11 +25,15 @@ pub(crate) struct Lexer<'a> {
     rest: &'a [u8],
     session: &'a Session<'a>,
     in_version_comment: bool,
+    /// How much was left at the end of the last name. A dot there joins two names, and begins no number.
+    name_end: Option<usize>,
+    /// How much was left after the last dot, which a name follows.
+    dot_end: Option<usize>,
 }
 
 impl<'a> Lexer<'a> {
     pub(crate) fn new(sql: &'a [u8], session: &'a Session<'a>) -> Self {
-        Self { rest: sql, session, in_version_comment: false }
+        Self { rest: sql, session, in_version_comment: false, name_end: None, dot_end: None }
     }
 
     /// Takes a whole character, since the second byte of one in GBK or SJIS can look like a quote or a backslash.
@@ -46,7 +51,34 @@ impl<'a> Lexer<'a> {
         while self.rest.first().is_some_and(|&byte| is_word_byte(byte)) {
             self.character();
         }
-        self.text(&start[..start.len() - self.rest.len()])
+        self.name_end = Some(self.rest.len());
+        self.session.text(&start[..start.len() - self.rest.len()])
+    }
+
+    /// Takes a number, unless its digits begin a name such as `1st` or stand in one such as `shop.1e3`.
+    fn number(&mut self) -> Option<Token> {
+        let rest = self.rest;
+        if self.dot_end == Some(rest.len()) && rest[0] != b'.' {
+            return None;
+        }
+        let past_digits = |start: usize| start + rest[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let whole = past_digits(0);
+        let fraction = if rest.get(whole) == Some(&b'.') { past_digits(whole + 1) } else { whole };
+        let end = match rest[fraction..] {
+            [b'e' | b'E', b'0'..=b'9', ..] => past_digits(fraction + 1),
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => past_digits(fraction + 2),
+            [byte, ..] if fraction == whole && is_word_byte(byte) => return None,
+            _ => fraction,
+        };
+        self.rest = &rest[end..];
+        Some(Token::Number(self.session.text(&rest[..end])))
+    }
+
+    /// The server blanks the '!' of each version comment that it did not run.
+    fn enter_version_comment(&mut self, rest: &'a [u8]) {
+        let digits = rest.iter().take(6).take_while(|byte| byte.is_ascii_digit()).count();
+        self.rest = &rest[if digits < 5 { 0 } else { digits }..];
+        self.in_version_comment = true;
     }
 
     /// What stands between `quote` and its partner.
@@ -57,16 +89,24 @@ impl<'a> Lexer<'a> {
             if character == [quote] && self.rest.first() != Some(&quote) {
                 break;
             }
-            let escapes = character == [quote] || (backslash_escapes && character == b"\\");
-            content.extend(if escapes { self.rest.split_off(..1).unwrap_or_default() } else { character });
+            if character == [quote] {
+                content.extend(self.rest.split_off_first());
+            } else if backslash_escapes && character == b"\\" {
+                match self.rest.split_off_first() {
+                    Some(b'0') => content.push(0),
+                    Some(b'b') => content.push(8),
+                    Some(b'n') => content.push(b'\n'),
+                    Some(b'r') => content.push(b'\r'),
+                    Some(b't') => content.push(b'\t'),
+                    Some(b'Z') => content.push(26),
+                    Some(&wildcard @ (b'%' | b'_')) => content.extend([b'\\', wildcard]),
+                    other => content.extend(other),
+                }
+            } else {
+                content.extend(character);
+            }
         }
         content
-    }
-
-    fn text(&self, bytes: &[u8]) -> String {
-        let mut text = String::new();
-        self.session.charset.decode(bytes, &mut text);
-        text
     }
 }
 
@@ -78,17 +118,15 @@ impl Iterator for Lexer<'_> {
     type Item = Token;
 
     fn next(&mut self) -> Option<Token> {
-        let mode = self.session.sql_mode;
+        let session = self.session;
         loop {
             match *self.rest {
                 [] => return None,
                 [..=b' ', ref rest @ ..] => self.rest = rest,
                 [b'#', ..] | [b'-', b'-', ..=b' ', ..] => self.skip_past(b"\n"),
-                // The server blanks the '!' of each version comment that it did not run.
-                [b'/', b'*', b'!', ref rest @ ..] => {
-                    let digits = rest.iter().take(6).take_while(|byte| byte.is_ascii_digit()).count();
-                    self.rest = &rest[if digits < 5 { 0 } else { digits }..];
-                    self.in_version_comment = true;
+                [b'/', b'*', b'!', ref rest @ ..] => self.enter_version_comment(rest),
+                [b'/', b'*', b'M', b'!', ref rest @ ..] if session.server.is_mariadb => {
+                    self.enter_version_comment(rest)
                 }
                 [b'*', b'/', ref rest @ ..] if self.in_version_comment => {
                     self.rest = rest;
@@ -98,17 +136,20 @@ impl Iterator for Lexer<'_> {
                     self.rest = rest;
                     self.skip_past(b"*/");
                 }
-                [quote @ (b'`' | b'"'), ..] if quote == b'`' || mode & ANSI_QUOTES != 0 => {
+                [quote @ (b'`' | b'"'), ..] if quote == b'`' || session.has(Mode::AnsiQuotes) => {
                     let name = self.quoted(quote, false);
-                    return Some(Token::QuotedName(self.text(&name)));
+                    self.name_end = Some(self.rest.len());
+                    return Some(Token::QuotedName(session.text(&name)));
                 }
                 [quote @ (b'\'' | b'"'), ..] => {
-                    self.quoted(quote, mode & NO_BACKSLASH_ESCAPES == 0);
-                    return Some(Token::String);
+                    return Some(Token::String(self.quoted(quote, !session.has(Mode::NoBackslashEscapes))));
                 }
+                [b'0'..=b'9', ..] => return self.number().or_else(|| Some(Token::Word(self.word()))),
+                [b'.', b'0'..=b'9', ..] if self.name_end != Some(self.rest.len()) => return self.number(),
                 [byte, ..] if is_word_byte(byte) => return Some(Token::Word(self.word())),
                 [symbol, ref rest @ ..] => {
                     self.rest = rest;
+                    self.dot_end = (symbol == b'.').then_some(rest.len());
                     return Some(Token::Symbol(symbol));
                 }
             }

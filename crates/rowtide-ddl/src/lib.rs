@@ -1,38 +1,22 @@
 //! Tells what a logged SQL statement does to transactions and tables.
 //!
-//! It reads only as far as it must to name the tables that a statement changes. Whatever it does not recognize is
-//! [`Statement::Unknown`], never harmless.
+//! [`Statement::parse`] reads only as far as it must to name the tables that a statement changes. Whatever it does
+//! not recognize is [`Statement::Unknown`], never harmless.
+//!
+//! [`alter`] reads all of a statement that alters one table, and gives the table as the server's catalog then has
+//! it. A wrong answer would be silent drift and a refusal only costs a copy, so it refuses whatever it is not sure of.
 
+mod classify;
+mod cursor;
 mod lexer;
-mod parser;
+mod session;
 
-use rowtide_model::{Charset, TableName};
+use std::fmt;
+use std::sync::Arc;
 
-/// The settings under which a statement ran.
-#[derive(Clone, Copy, Debug)]
-pub struct Session<'a> {
-    /// The default database.
-    pub database: &'a str,
-    /// The character set that the statement is written in.
-    pub charset: Charset,
-    /// The bits of `sql_mode`.
-    pub sql_mode: u64,
-    /// The server that ran it.
-    pub server: Server,
-    /// The session's `explicit_defaults_for_timestamp`, if the log tells.
-    pub explicit_defaults_for_timestamp: Option<bool>,
-}
+use rowtide_model::{SchemaChange, Table, TableName};
 
-/// What of a server decides the meaning of a statement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Server {
-    /// Whether it is MariaDB rather than MySQL.
-    pub is_mariadb: bool,
-    /// Its major, minor and patch version.
-    pub version: (u16, u16, u16),
-    /// Whether it keeps database and table names in lower case.
-    pub folds_names: bool,
-}
+pub use session::{Server, Session};
 
 /// What a logged statement does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +37,13 @@ pub enum Statement {
     XaCommit(String),
     /// Rolls back the prepared transaction with this id.
     XaRollback(String),
-    /// Creates, alters, renames, empties or drops these tables.
+    /// Alters this table, which keeps its name. [`alter`] tells how.
+    AltersTable(TableName),
+    /// Removes every row of this table.
+    Truncates(TableName),
+    /// Creates this table, unless it exists.
+    CreatesTable(TableName),
+    /// Renames, replaces, repairs or drops these tables, or moves rows between them.
     ChangesTables(Vec<TableName>),
     /// Drops the named database.
     DropsDatabase(String),
@@ -66,6 +56,25 @@ pub enum Statement {
 impl Statement {
     /// Classifies a statement as the server logged it.
     pub fn parse(sql: &[u8], session: &Session<'_>) -> Self {
-        parser::parse(sql, session).unwrap_or(Self::Unknown)
+        classify::classify(sql, session).unwrap_or(Self::Unknown)
     }
+}
+
+/// Why a sink cannot follow a statement without getting the rows again. It quotes nothing of the statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotReplayable(&'static str);
+
+impl fmt::Display for NotReplayable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+impl std::error::Error for NotReplayable {}
+
+/// What a statement that [alters](Statement::AltersTable) the InnoDB table `before` made of it.
+///
+/// The server must have accepted the statement. The table may be the same afterwards.
+pub fn alter(_sql: &[u8], _session: &Session<'_>, _before: &Arc<Table>) -> Result<SchemaChange, NotReplayable> {
+    Err(NotReplayable("a statement altered it"))
 }
