@@ -59,6 +59,14 @@ pub enum Error {
         /// What mends it.
         fix: String,
     },
+    /// The log does not tell what became of a table, and the sink has chosen [`OnGap::Stop`](crate::OnGap::Stop).
+    #[error("{table} is out of date, since {reason}; start with OnGap::Recopy to copy it again")]
+    Gap {
+        /// The table.
+        table: TableName,
+        /// What happened on the source.
+        reason: String,
+    },
     /// A sink failed.
     #[error("sink {name}: {cause}")]
     Sink {

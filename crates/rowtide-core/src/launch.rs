@@ -38,6 +38,8 @@ pub(crate) async fn launch(
         let selection = Selection {
             tables: TableFilter::new(tables, database)?,
             columns: ColumnFilter::new(&options.columns, database)?,
+            follows: sink.follows(),
+            on_gap: options.on_gap,
         };
         if !selections.contains(&selection) {
             selections.push(selection.clone());

@@ -26,7 +26,7 @@ pub use async_trait::async_trait;
 pub use builder::PipelineBuilder;
 pub use checkpoint::{Blob, Checkpoint, CheckpointError};
 pub use error::Error;
-pub use options::{SinkOptions, Start};
+pub use options::{OnGap, SinkOptions, Start};
 pub use pipeline::Pipeline;
 pub use rowtide_model::*;
 pub use sink::{Follows, Resume, Sink, SinkContext, SinkError};

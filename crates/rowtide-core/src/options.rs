@@ -13,6 +13,7 @@ pub struct SinkOptions {
     pub(crate) tables: Vec<String>,
     pub(crate) columns: Vec<String>,
     pub(crate) start: Start,
+    pub(crate) on_gap: OnGap,
     pub(crate) store: Option<Box<dyn CheckpointStore>>,
 }
 
@@ -33,6 +34,19 @@ pub enum Start {
     Position(Position),
     /// Follow the log from the first transaction that is not in this GTID set.
     AfterGtids(String),
+}
+
+/// What happens when the log does not tell what became of a table's rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnGap {
+    /// The table is copied again.
+    #[default]
+    Recopy,
+    /// The pipeline stops with [`Error::Gap`](crate::Error::Gap), at each start until another choice is made.
+    Stop,
+    /// The sink gets an [`Event::Gap`](crate::Event::Gap) and then the table's later changes, but not its rows.
+    Notify,
 }
 
 impl SinkOptions {
@@ -57,6 +71,12 @@ impl SinkOptions {
     /// Sets where the sink starts if it has no checkpoint.
     pub fn start(mut self, start: Start) -> Self {
         self.start = start;
+        self
+    }
+
+    /// Sets what happens at a gap.
+    pub fn on_gap(mut self, on_gap: OnGap) -> Self {
+        self.on_gap = on_gap;
         self
     }
 

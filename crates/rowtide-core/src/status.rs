@@ -24,6 +24,8 @@ pub struct SinkStatus {
     pub waiting_tables: usize,
     /// The table that is being copied, and the rows of it that the sink was given since the pipeline started.
     pub copying: Option<(TableName, u64)>,
+    /// The last table that went out of date since the engine connected, and the reason.
+    pub last_gap: Option<(TableName, String)>,
     /// The failure that keeps it from going on: one that is being retried, or the one that stopped the pipeline.
     pub error: Option<Error>,
 }
@@ -39,6 +41,7 @@ impl SinkStatus {
             live_tables: reached.map_or(0, |reached| reached.live_tables),
             waiting_tables: reached.map_or(0, |reached| reached.waiting_tables),
             copying: report.copying.clone(),
+            last_gap: reached.and_then(|reached| reached.last_gap.as_deref().cloned()),
             error: failure.or_else(|| report.sink_error.clone()).or_else(|| report.source_error.clone()),
         }
     }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rowtide_model::{Batch, Change, Event, Op, Origin, Row, Table, TableName};
+use rowtide_model::{Action, Batch, Change, Event, Op, Origin, Row, Table, TableName};
 
 use crate::json::Json;
-use crate::value;
+use crate::{action, value};
 
 /// Small enough to stay in the processor's cache on its way out.
 const WRITE_BYTES: usize = 128 << 10;
@@ -50,7 +50,7 @@ impl DebeziumEncoder {
         Self { source_start, tables: Vec::new(), table_numbers: HashMap::default(), source, end, lines }
     }
 
-    /// Writes a line for each change, and a `t` line wherever a consumer must forget a table's rows.
+    /// Writes a line for each change, an `m` line for each match of a foreign key action, and a `t` line wherever a consumer must forget a table's rows.
     /// Each call of `out.write_all` is given whole lines.
     pub fn write_lines(&mut self, batch: &Batch, out: &mut impl Write) -> io::Result<()> {
         self.lines.clear();
@@ -72,6 +72,10 @@ impl DebeziumEncoder {
                         }
                     };
                     self.change(&change, table);
+                }
+                Event::Action(action) => {
+                    self.action(action);
+                    group = None;
                 }
                 Event::CopyStart { table, replaces: true, origin } => {
                     self.truncate(&table.name, origin);
@@ -113,6 +117,14 @@ impl DebeziumEncoder {
             Op::Delete => b'd',
         };
         self.finish_line(change.index, op);
+    }
+
+    fn action(&mut self, action: &Action) {
+        self.source.set(&self.source_start, &encode_name(&action.steps[0].table.name), &action.origin, false);
+        for found in action.matches() {
+            action::write(&action.steps, &found, self.lines.raw("{\"before\":null,\"after\":null,\"message\":"));
+            self.finish_line(0, b'm');
+        }
     }
 
     fn truncate(&mut self, table: &TableName, origin: &Origin) {

@@ -9,6 +9,7 @@ pub(crate) trait Json {
     fn integer(&mut self, number: impl itoa::Integer) -> &mut Self;
     fn float(&mut self, number: impl zmij::Float + Into<f64>) -> &mut Self;
     fn base64(&mut self, bytes: &[u8]) -> &mut Self;
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl FnMut(&mut Self, T)) -> &mut Self;
 }
 
 impl Json for Vec<u8> {
@@ -33,6 +34,14 @@ impl Json for Vec<u8> {
     fn float(&mut self, number: impl zmij::Float + Into<f64>) -> &mut Self {
         // Only the bytes of a spatial value or a vector can be NaN or infinite, which JSON lacks.
         if number.into().is_finite() { self.raw(zmij::Buffer::new().format_finite(number)) } else { self.raw("null") }
+    }
+
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) -> &mut Self {
+        self.raw("[");
+        for (index, item) in items.into_iter().enumerate() {
+            write(self.raw(if index == 0 { "" } else { "," }), item);
+        }
+        self.raw("]")
     }
 
     fn base64(&mut self, bytes: &[u8]) -> &mut Self {

@@ -74,9 +74,5 @@ fn geometry<'a>(stored: &[u8], is_point: bool, out: &'a mut Vec<u8>) -> &'a mut 
 }
 
 fn vector<'a>(bytes: &[u8], out: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
-    out.raw("[");
-    for (index, float) in bytes.as_chunks().0.iter().enumerate() {
-        out.raw(if index == 0 { "" } else { "," }).float(f32::from_le_bytes(*float));
-    }
-    out.raw("]")
+    out.list(bytes.as_chunks().0, |out, float| _ = out.float(f32::from_le_bytes(*float)))
 }

@@ -43,6 +43,16 @@ pub enum Event<'a> {
     },
     /// A table's copy is complete.
     CopyEnd(&'a Arc<Table>),
+    /// The sink's rows of a table may be out of date, and it has chosen only to hear of that. The table's later
+    /// changes follow, with this schema.
+    Gap {
+        /// The table.
+        table: &'a Arc<Table>,
+        /// What happened on the source.
+        reason: &'a str,
+        /// Where the stream stands.
+        origin: &'a Origin,
+    },
     /// The source no longer has a table with this name.
     Dropped(&'a TableName, &'a Origin),
     /// The table is no longer among the captured ones, so the sink's rows of it will go out of date.
@@ -83,6 +93,7 @@ enum Entry {
     Commit,
     CopyStart { table: Arc<Table>, replaces: bool, origin: Box<Origin> },
     CopyEnd(Arc<Table>),
+    Gap(Box<(Arc<Table>, String, Origin)>),
     Dropped(Box<(TableName, Origin)>),
     Deselected(Box<(TableName, Origin)>),
 }
@@ -112,6 +123,7 @@ impl Rows {
             Entry::Commit => Event::Commit,
             Entry::CopyStart { table, replaces, origin } => Event::CopyStart { table, replaces: *replaces, origin },
             Entry::CopyEnd(table) => Event::CopyEnd(table),
+            Entry::Gap(gap) => Event::Gap { table: &gap.0, reason: &gap.1, origin: &gap.2 },
             Entry::Dropped(gone) => Event::Dropped(&gone.0, &gone.1),
             Entry::Deselected(gone) => Event::Deselected(&gone.0, &gone.1),
         }
@@ -202,6 +214,9 @@ impl BatchBuilder {
                 Entry::CopyStart { table: table.clone(), replaces, origin: Box::new(origin.clone()) }
             }
             Event::CopyEnd(table) => Entry::CopyEnd(table.clone()),
+            Event::Gap { table, reason, origin } => {
+                Entry::Gap(Box::new((table.clone(), reason.to_owned(), origin.clone())))
+            }
             Event::Dropped(name, origin) => Entry::Dropped(Box::new((name.clone(), origin.clone()))),
             Event::Deselected(name, origin) => Entry::Deselected(Box::new((name.clone(), origin.clone()))),
         };

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 
-use rowtide_core::{Batch, Checkpoint, Resume, Sink, SinkContext, SinkError, async_trait};
+use rowtide_core::{Batch, Checkpoint, Follows, Resume, Sink, SinkContext, SinkError, async_trait};
 use rowtide_format::DebeziumEncoder;
 
 /// Writes each change as a line. The engine keeps its checkpoint, so lines may repeat after a crash, but none is
@@ -71,6 +71,10 @@ impl Sink for StdoutSink {
             self.on_thread(|output| torn_line::remove(&mut output.file)).await?;
         }
         Ok(Resume::FromStore)
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::BOTH
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {

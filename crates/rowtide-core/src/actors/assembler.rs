@@ -39,14 +39,15 @@ impl<'a> Assembler<'a> {
     pub(super) fn new(
         runtime: &'a Runtime,
         server: Arc<Server>,
+        assembly: Assembly,
         state: State,
         batch: BatchBuilder,
         outlet: &'a mut Outlet,
     ) -> Self {
         Self {
             reader: LogReader::new(state.progress.position.clone()),
-            assembly: Assembly::new(server.names, server.dialect),
-            routes: Routes::new(server.selection.tables.clone(), server.names),
+            assembly,
+            routes: Routes::new(server.selection.clone(), server.names),
             copier: Copier::new(server, runtime.config.copy, &state),
             state,
             batch,
@@ -101,11 +102,14 @@ impl<'a> Assembler<'a> {
     }
 
     async fn commit(&mut self) -> Result<(), Error> {
-        let transaction = &self.assembly.transaction;
-        if !transaction.gaps.is_empty() {
-            self.copier.note_ddl();
+        let has_statements = self.assembly.transaction.has_statements();
+        if has_statements {
+            // So a table's event starts a batch, and the sinks can count those cheaply.
+            self.deliver().await?;
+            self.copier.note_ddl(self.assembly.transaction.ddl.as_ref().map(|ddl| &ddl.table));
         }
-        self.routes.apply_gaps(transaction, &mut self.state);
+        let transaction = &self.assembly.transaction;
+        self.routes.apply_statements(transaction, &mut self.state, &mut self.batch);
         let size_before = self.batch.size();
         let mut records = transaction.events().records()?;
         while let Some(record) = records.next()? {
@@ -124,7 +128,14 @@ impl<'a> Assembler<'a> {
         self.advance();
 
         let invalidated = self.state.catalog.take_invalidated();
-        if self.outlet.inside_transaction || self.batch.size() > BATCH_BYTES || !invalidated.is_empty() {
+        if std::mem::take(&mut self.state.copy_is_disturbed) {
+            self.copier.discard_chunks()?;
+        }
+        if self.outlet.inside_transaction
+            || self.batch.size() > BATCH_BYTES
+            || has_statements
+            || !invalidated.is_empty()
+        {
             self.deliver().await?;
             self.copier.abandon(&invalidated, &mut self.state)?;
         }
@@ -133,6 +144,9 @@ impl<'a> Assembler<'a> {
 
     fn advance(&mut self) {
         self.state.advance(self.reader.position());
+        let prepared = &mut self.state.progress.prepared;
+        prepared.clear();
+        prepared.extend(self.assembly.prepared().cloned());
         self.has_news = true;
     }
 

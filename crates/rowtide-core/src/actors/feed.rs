@@ -16,7 +16,7 @@ use crate::{Sink, SinkError};
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// A batch this large means that more is on its way, which is worth a short wait.
 const LARGE_BATCH_BYTES: usize = 64 << 10;
-/// A database holds locks on each table that it makes or drops until it commits, and has room for only so many.
+/// A database holds locks on each table that it makes, alters or drops until it commits, and has room for only so many.
 pub(super) const MOST_TABLES_PER_FLUSH: usize = 64;
 const LINGER: Duration = Duration::from_millis(20);
 
@@ -26,7 +26,7 @@ pub(super) struct Feed {
     pub(super) report: watch::Sender<Report>,
     /// Whether the sink was given events since its last flush.
     pub(super) has_unflushed: bool,
-    /// How many tables began or ended in those.
+    /// How many tables began, changed or ended in those. Each such event starts a batch.
     pub(super) unflushed_tables: usize,
 }
 
@@ -87,7 +87,8 @@ impl Feed {
         }
         self.has_unflushed = true;
         let first = batch.events().next();
-        self.unflushed_tables += usize::from(matches!(first, Some(Event::CopyStart { .. } | Event::Dropped(..))));
+        self.unflushed_tables +=
+            usize::from(matches!(first, Some(Event::CopyStart { .. } | Event::SchemaChange(_) | Event::Dropped(..))));
         // Nobody waits for this, so nobody is woken.
         self.report.send_if_modified(|report| {
             report.note_written(batch);

@@ -11,6 +11,7 @@ use super::outlet::{Delivery, Outlet};
 use super::queue::{self, Receiver};
 use super::report::Report;
 use super::runtime::Runtime;
+use super::scan::recover_prepared;
 use super::source;
 use crate::selection::{Projection, Selection};
 use crate::server::{Server, Session, code, list_tables};
@@ -92,14 +93,16 @@ impl Lane {
             let mut session = server.session().await?;
             let (state, batch) = self.resume(&server, &mut session).await?;
             let source = source::start(session, &state.progress).await?;
-            Ok::<_, Error>((server, state, batch, source))
+            let assembly = recover_prepared(&server, &state).await?;
+            server.close_idle_sessions().await;
+            Ok::<_, Error>((server, assembly, state, batch, source))
         };
-        let (server, state, batch, (log, _source)) =
+        let (server, assembly, state, batch, (log, _source)) =
             runtime.stop.run_until_cancelled(connect).await.ok_or(Error::Stopped)??;
         tracing::info!("following {} from {}", runtime.config.source, state.progress.position);
         self.outlet.report(None);
         self.outlet.projection = Projection::new(server.selection.columns.clone());
-        Assembler::new(&runtime, Arc::new(server), state, batch, &mut self.outlet).run(log).await
+        Assembler::new(&runtime, Arc::new(server), assembly, state, batch, &mut self.outlet).run(log).await
     }
 
     /// The state at the last checkpoint, fitted to the server and the patterns as they are now.

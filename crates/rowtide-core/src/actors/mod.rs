@@ -11,8 +11,9 @@ mod outlet;
 mod queue;
 mod report;
 mod runtime;
+pub(crate) mod scan;
 mod sink;
-pub(crate) mod source;
+mod source;
 
 pub(crate) use report::Report;
 pub(crate) use runtime::{Config, Runtime};

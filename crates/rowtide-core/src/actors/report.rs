@@ -1,5 +1,7 @@
 //! What a sink's actor and its lane tell the pipeline's handle.
 
+use std::sync::Arc;
+
 use rowtide_model::{Batch, Event, Op, Position, TableName};
 
 use crate::state::State;
@@ -23,11 +25,14 @@ impl Report {
         // A copy's events come in batches of their own, so the others need no look past their first.
         for event in batch.events() {
             match event {
-                Event::CopyStart { table, .. } => self.copying = Some((table.name.clone(), 0)),
+                // TRUNCATE starts and ends a copy in one batch, perhaps while another is under way.
+                Event::CopyStart { table, .. } if batch.events().nth(1).is_none() => {
+                    self.copying = Some((table.name.clone(), 0))
+                }
                 Event::Change(read) if read.op == Op::Read => {
                     self.copying.get_or_insert_with(|| (read.table.name.clone(), 0)).1 += 1;
                 }
-                Event::CopyEnd(_) => self.copying = None,
+                Event::CopyEnd(table) => _ = self.copying.take_if(|(copied, _)| *copied == table.name),
                 Event::Dropped(name, _) => _ = self.copying.take_if(|(copied, _)| copied == name),
                 _ => break,
             }
@@ -43,13 +48,21 @@ pub(crate) struct Reached {
     server: String,
     pub(crate) live_tables: usize,
     pub(crate) waiting_tables: usize,
+    pub(crate) last_gap: Option<Arc<(TableName, String)>>,
 }
 
 impl Reached {
     pub(super) fn new(state: &mut State) -> Self {
         let (live_tables, waiting_tables) = state.catalog.counts();
         let (position, server) = (state.progress.position.clone(), state.progress.server.clone());
-        Self { checkpoint: state.checkpoint(), position, server, live_tables, waiting_tables }
+        Self {
+            checkpoint: state.checkpoint(),
+            position,
+            server,
+            live_tables,
+            waiting_tables,
+            last_gap: state.catalog.last_gap(),
+        }
     }
 
     /// Whether a sink that stands here has every table whole, as of `position` on `server` or later.

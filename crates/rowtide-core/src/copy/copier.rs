@@ -1,5 +1,6 @@
 //! The assembler's side of a copy: which table is next, which of its changes the sinks get, and each step's effect.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rowtide_model::{BatchBuilder, Event, Op, Origin, Position, TableName};
@@ -10,9 +11,9 @@ use super::paging::Paging;
 use super::retained::Retained;
 use super::schedule::Schedule;
 use super::step::{Fault, News, Step, Steps};
-use super::{CopyLimits, Key, paged, whole};
+use super::{CopyLimits, Key, adoption, paged, whole};
 use crate::Error;
-use crate::server::{Server, describe};
+use crate::server::{Description, Server, describe};
 use crate::state::{Cursor, Phase, Schema, State};
 
 /// Past this, the chunks under way are read again from a later position, for which less has to be retained.
@@ -43,8 +44,9 @@ struct Attempt {
     steps: flume::Receiver<Step>,
     waiting: Option<Step>,
     retained: Option<Retained>,
+    is_reading: bool,
     holds_stream: bool,
-    /// Whether the stream has had DDL, perhaps on a parent that the description is about to reveal.
+    /// Whether the stream has had DDL since it began, perhaps on a table that the description covers.
     saw_ddl: bool,
     _task: AbortOnDropHandle<()>,
 }
@@ -72,13 +74,13 @@ impl Copier {
     pub(crate) fn due_step(&mut self, state: &State) -> Option<Step> {
         if self.attempt.is_none() {
             let name = self.next_table(state)?;
-            let keyless = state.catalog.phase(&name).is_some_and(Phase::is_keyless);
+            let keyless = state.catalog.phase(&name).is_some_and(|phase| phase.as_stale().keyless);
             self.spawn(name.clone(), None, move |server, steps| async move {
                 let mut session = server.session().await?;
-                let schema = describe(&server, &mut session, &name, keyless).await?;
+                let description = describe(&server, &mut session, &name, keyless).await?;
                 let due = session.log_end().await?;
                 server.give_back(session);
-                Ok(steps.send(due, News::Described(schema.map(Arc::new))).await?)
+                Ok(steps.send(due, News::Described(description)).await?)
             });
         }
         let attempt = self.attempt.as_mut()?;
@@ -94,7 +96,7 @@ impl Copier {
         }
         let stale = state.catalog.stale();
         stale.first()?;
-        let next = self.schedule.next(stale.iter(), Instant::now())?;
+        let next = self.schedule.next(stale, Instant::now())?;
         self.rests_until = next.err();
         next.ok().cloned()
     }
@@ -119,12 +121,26 @@ impl Copier {
         self.attempt.as_ref().is_some_and(|attempt| attempt.holds_stream && attempt.waiting.is_none())
     }
 
-    pub(crate) fn note_ddl(&mut self) {
+    /// Hears of a transaction with statements, of which one on `table` may be followed and so invalidate nothing.
+    pub(crate) fn note_ddl(&mut self, table: Option<&TableName>) {
+        self.attempt.take_if(|attempt| Some(&attempt.table) == table);
         self.attempt.iter_mut().for_each(|attempt| attempt.saw_ddl = true);
     }
 
+    /// Forgets the chunks that were read, since only plain changes can patch them.
+    pub(crate) fn discard_chunks(&mut self) -> Result<(), Error> {
+        match self.attempt.take_if(|attempt| attempt.is_reading) {
+            Some(attempt) => self.schedule.disturbed(&attempt.table),
+            None => Ok(()),
+        }
+    }
+
     /// Gives up the copy if it is of one of these tables. The batch must have been sifted and sent.
-    pub(crate) fn abandon(&mut self, invalidated: &[(TableName, String)], state: &mut State) -> Result<(), Error> {
+    pub(crate) fn abandon(
+        &mut self,
+        invalidated: &BTreeMap<TableName, String>,
+        state: &mut State,
+    ) -> Result<(), Error> {
         for (name, reason) in invalidated {
             self.attempt.take_if(|attempt| attempt.table == *name);
             if self.target.take_if(|target| target.schema.table.name == *name).is_some() {
@@ -165,7 +181,7 @@ impl Copier {
         // Sifting may have ended the attempt since the step was found due.
         let Some(attempt) = &mut self.attempt else { return Ok(BatchBuilder::default()) };
         let (mut rows, is_last) = match step.news {
-            News::Described(schema) => return self.adopt(schema, state),
+            News::Described(description) => return self.adopt(description, state),
             News::Frozen => {
                 attempt.holds_stream = true;
                 return Ok(BatchBuilder::default());
@@ -173,6 +189,7 @@ impl Copier {
             News::Part { rows, is_last } => (rows, is_last),
             News::Chunk { mut rows, upto } => {
                 self.patch(&mut rows, upto.as_ref()).await?;
+                self.schedule.advanced();
                 state.progress.cursor.key = upto;
                 (rows, state.progress.cursor.key.is_none())
             }
@@ -200,49 +217,46 @@ impl Copier {
     }
 
     /// Starts to read a table, or goes on from the cursor. No DDL on it lies between the description and here.
-    fn adopt(&mut self, schema: Option<Arc<Schema>>, state: &mut State) -> Result<BatchBuilder, Error> {
+    fn adopt(&mut self, description: Option<Description>, state: &mut State) -> Result<BatchBuilder, Error> {
         let mut events = BatchBuilder::default();
         let Some(Attempt { table: name, saw_ddl, .. }) = self.attempt.take() else { return Ok(events) };
-        let held = state.catalog.phase(&name).is_some_and(Phase::is_held);
-        let origin = Origin::now_at(&state.progress.position);
-        let Some(schema) = schema else {
-            if held {
-                tracing::info!("{name} no longer exists");
-                events.push(Event::Dropped(&name, &origin));
-            }
-            state.catalog.set(&name, None);
+        let Some(description) = description else {
+            adoption::drop_table(&name, state, &mut events);
             self.schedule.forget(&name);
             (state.progress.cursor, self.target) = (Cursor::default(), None);
             return Ok(events);
         };
-        if saw_ddl && !schema.cascades.is_empty() {
+        // DDL on an ancestor that is not known goes unnoticed.
+        if saw_ddl && description.ancestors.keys().any(|ancestor| state.catalog.known(ancestor).is_none()) {
             return Ok(events);
         }
-        if state.catalog.take_misfit(&schema.table) {
-            let cause = "its rows do not have the columns that information_schema shows";
-            return Err(Error::table(&name, cause, format!("leave it out with the pattern !{name}")));
+        let stale_ancestors = description.ancestors.keys().filter(|&ancestor| state.catalog.stale().contains(ancestor));
+        if self.target.is_none() && self.schedule.defer(&name, stale_ancestors, Instant::now()) {
+            return Ok(events);
         }
 
-        let target = match self.target.take() {
-            Some(target) if target.schema == schema && target.paging.is_some() => target,
-            _ => {
-                tracing::info!("copying {name}");
-                self.schedule.started(&name, Instant::now());
-                events.push(Event::CopyStart { table: &schema.table, replaces: held, origin: &origin });
-                state.catalog.set(&name, Some(Phase::Copying(schema.clone())));
-                state.progress.cursor = Cursor::default();
-                Target::new(&schema)
-            }
-        };
-        let (schema, cursor, limits) = (target.schema.clone(), state.progress.cursor.key.clone(), self.limits);
-        match target.paging.clone() {
+        if !self.target.as_ref().is_some_and(|target| target.schema == description.schema && target.paging.is_some()) {
+            let copies = adoption::adopt(&description, self.server.selection.on_gap, state, &mut events)?;
+            (state.progress.cursor, self.target) =
+                (Cursor::default(), copies.then(|| Target::new(&description.schema)));
+            self.schedule.started(&name, Instant::now());
+        }
+        self.read(state);
+        Ok(events)
+    }
+
+    /// Starts to read the target after the cursor, and to retain its changes from here on.
+    fn read(&mut self, state: &State) {
+        let Some(Target { schema, paging }) = &self.target else { return };
+        let (schema, name, limits) = (schema.clone(), schema.table.name.clone(), self.limits);
+        let (cursor, ancestors) = (state.progress.cursor.key.clone(), state.catalog.ancestors(&name));
+        match paging.clone() {
             Some(paging) => self.spawn(name, Some(Retained::default()), move |server, steps| async move {
-                paged::read(server, schema, paging, cursor, limits, &steps).await
+                paged::read(server, schema, paging, cursor, ancestors, limits, &steps).await
             }),
             None => self.spawn(name, None, |server, steps| async move { whole::read(&server, &schema, &steps).await }),
         }
-        self.target = Some(target);
-        Ok(events)
+        self.attempt.iter_mut().for_each(|attempt| attempt.is_reading = true);
     }
 
     async fn patch(&mut self, chunk: &mut BatchBuilder, upto: Option<&Key>) -> Result<(), Error> {
@@ -278,8 +292,16 @@ impl Copier {
             }
         });
         let _task = AbortOnDropHandle::new(task);
-        self.attempt =
-            Some(Attempt { table, steps, waiting: None, retained, holds_stream: false, saw_ddl: false, _task });
+        self.attempt = Some(Attempt {
+            table,
+            steps,
+            waiting: None,
+            retained,
+            is_reading: false,
+            holds_stream: false,
+            saw_ddl: false,
+            _task,
+        });
     }
 }
 

@@ -8,6 +8,7 @@
 //!
 //! `docs/architecture.md` has the whole argument.
 
+mod adoption;
 mod copier;
 mod key;
 mod paged;

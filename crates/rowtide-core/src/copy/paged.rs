@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rowtide_model::{Table, ValueBuffer};
+use rowtide_model::{Table, TableName, ValueBuffer};
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -41,11 +41,12 @@ pub(super) async fn read(
     schema: Arc<Schema>,
     paging: Arc<Paging>,
     cursor: Option<Key>,
+    ancestors: Vec<TableName>,
     limits: CopyLimits,
     steps: &Steps,
 ) -> Result<(), Fault> {
     let mut session = server.session().await?;
-    wait_until_visible(&server, &mut session, &schema).await?;
+    wait_until_visible(&server, &mut session, &[ancestors, vec![schema.table.name.clone()]].concat()).await?;
     server.give_back(session);
 
     let chunk_rows = AtomicUsize::new(FIRST_CHUNK_ROWS.min(limits.chunk_rows));

@@ -1,13 +1,11 @@
 //! What a copy's tasks tell the assembler.
 
-use std::sync::Arc;
-
 use rowtide_decode::DecodeError;
 use rowtide_model::{BatchBuilder, Position};
 
 use super::Key;
 use crate::Error;
-use crate::state::Schema;
+use crate::server::Description;
 
 /// The assembler takes a step only once the stream has reached `due`, the end of the log after the step's read.
 /// Any statement that spoiled the read comes before that, and ends the attempt first.
@@ -20,7 +18,7 @@ pub(crate) struct Step {
 #[derive(Debug)]
 pub(super) enum News {
     /// The table's schema, or `None` if there is no such table.
-    Described(Option<Arc<Schema>>),
+    Described(Option<Description>),
     /// The rows after the cursor and up to a key, or to the table's end.
     Chunk {
         rows: BatchBuilder,

@@ -1,6 +1,5 @@
 //! Everything that the engine asks of the source, other than for its log and its rows.
 
-mod cascades;
 mod checks;
 pub(crate) mod code;
 mod columns;
@@ -22,7 +21,7 @@ use tokio::time::{Instant, timeout};
 pub(crate) use self::checks::{check_readable, check_selection};
 pub(crate) use self::describe::list_tables;
 pub(crate) use self::lock::lock_briefly;
-pub(crate) use self::schema::describe;
+pub(crate) use self::schema::{Description, describe};
 pub(crate) use self::session::Session;
 pub(crate) use self::visibility::wait_until_visible;
 use crate::Error;

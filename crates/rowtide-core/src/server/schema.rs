@@ -1,29 +1,45 @@
 //! Reads all that the engine must know to follow a table.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rowtide_model::TableName;
 
 use super::describe::describe_table;
-use super::{Server, Session, cascades};
+use super::{Server, Session};
 use crate::Error;
-use crate::state::Schema;
+use crate::state::{Schema, action_parents};
 
-/// The table's schema, or `None` if there is no such table. With `keyless`, its rows are taken as a multiset.
+/// A table's schema, and those of the tables whose foreign key actions reach it, through every level.
+#[derive(Debug)]
+pub(crate) struct Description {
+    pub(crate) schema: Arc<Schema>,
+    /// `None` for a parent that a foreign key names, but that does not exist.
+    pub(crate) ancestors: BTreeMap<TableName, Option<Arc<Schema>>>,
+}
+
+/// `None` if there is no such table. With `keyless`, its rows are taken as a multiset.
 pub(crate) async fn describe(
     server: &Server,
     session: &mut Session,
     name: &TableName,
     keyless: bool,
-) -> Result<Option<Schema>, Error> {
+) -> Result<Option<Description>, Error> {
     let Some((mut table, has_views)) = describe_table(session, server.names, name).await? else { return Ok(None) };
     if keyless {
         table.key.clear();
     }
-    let cascades = cascades::read(session, server.names, name).await?;
     server.selection.columns.check(&table)?;
+
+    let mut ancestors = BTreeMap::new();
+    let mut open: Vec<_> = action_parents(&table).cloned().collect();
+    while let Some(parent) = open.pop() {
+        if parent != *name && !ancestors.contains_key(&parent) {
+            let described = describe_table(session, server.names, &parent).await?;
+            open.extend(described.iter().flat_map(|(table, _)| action_parents(table)).cloned());
+            ancestors.insert(parent, described.map(|(table, has_views)| Schema::watched(table, has_views)));
+        }
+    }
     let omitted = server.selection.columns.omitted(&table);
-    // A sink stores the schema with its checkpoint, and a default is a value of the column.
-    omitted.iter().for_each(|&column| table.columns[column].default = None);
-    Ok(Some(Schema { table: Arc::new(table), has_views, keyless, cascades, omitted }))
+    Ok(Some(Description { schema: Schema::new(table, has_views, keyless, omitted), ancestors }))
 }

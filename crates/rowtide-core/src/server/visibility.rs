@@ -11,7 +11,6 @@ use tokio::time::Instant;
 use super::session::is_denied;
 use super::{Server, Session, code, lock_briefly, sql};
 use crate::Error;
-use crate::state::Schema;
 
 const LONGEST_POLL: Duration = Duration::from_millis(200);
 const WARN_AFTER: Duration = Duration::from_secs(10);
@@ -25,10 +24,13 @@ pub(super) struct Hold {
     idle: bool,
 }
 
-/// Returns once every change to the table that was logged before this call is visible.
-pub(crate) async fn wait_until_visible(server: &Server, session: &mut Session, schema: &Schema) -> Result<(), Error> {
-    let parents = schema.cascades.iter().map(|cascade| &cascade.parent);
-    for table in parents.chain([&schema.table.name]) {
+/// Returns once every change to these tables that was logged before this call is visible.
+pub(crate) async fn wait_until_visible(
+    server: &Server,
+    session: &mut Session,
+    tables: &[TableName],
+) -> Result<(), Error> {
+    for table in tables {
         if outwait_commits(server, session, table).await?.is_none() {
             match lock_briefly(session, table).await {
                 // A foreign key may name a parent that does not exist.

@@ -5,17 +5,16 @@
 
 mod gtids;
 
-use std::sync::Arc;
+use std::ops::ControlFlow;
 
-use rowtide_decode::LogReader;
 use rowtide_model::{Batch, BatchBuilder, Event, Origin, Position, TableName};
 
 use self::gtids::GtidSet;
-use crate::actors::source;
-use crate::selection::{Projection, TableFilter};
-use crate::server::{Server, Session, describe, list_tables};
+use crate::actors::scan::scan;
+use crate::selection::Projection;
+use crate::server::{Server, describe, list_tables};
 use crate::state::{Phase, State};
-use crate::stream::{Assembly, Outcome, Routes};
+use crate::stream::{Assembly, Outcome, ddl};
 use crate::{Error, Start};
 
 /// The state at `start`, and a batch that introduces each of its tables.
@@ -34,13 +33,14 @@ pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(Stat
     state.start_over(&server.uuid, position);
     for name in list_tables(&mut session, server.names).await? {
         if server.selection.tables.matches(&name)
-            && let Some(schema) = describe(server, &mut session, &name, false).await?
+            && let Some(description) = describe(server, &mut session, &name, false).await?
         {
-            state.catalog.set(&name, Some(Phase::Live(Arc::new(schema))));
+            state.know(&description, Phase::Live(description.schema.clone()));
         }
     }
     let described_at = session.log_end().await?;
-    survey(server, session, &mut state, &passed, &described_at).await.map_err(|error| match error {
+    server.give_back(session);
+    survey(server, &mut state, &passed, &described_at).await.map_err(|error| match error {
         Error::Log { cause, .. } | Error::Source { message: cause, .. } => {
             let fix = "choose the end of a transaction, as SHOW BINLOG EVENTS gives it, or start with a copy";
             Error::setup(format!("the log cannot be read from the start position: {cause}"), fix)
@@ -62,32 +62,25 @@ pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(Stat
 
 /// Moves the state past the leading transactions that are in `passed`, and makes stale each table that a statement
 /// changes from there to `end`.
-async fn survey(
-    server: &Server,
-    session: Session,
-    state: &mut State,
-    passed: &GtidSet,
-    end: &Position,
-) -> Result<(), Error> {
-    let (log, _source) = source::start(session, &state.progress).await?;
-    let mut reader = LogReader::new(state.progress.position.clone());
-    let mut assembly = Assembly::new(server.names, server.dialect);
-    // With no tables, no rows are kept.
-    let (mut routes, mut scout) = (Routes::new(TableFilter::default(), server.names), State::default());
-    let mut has_started = passed.is_empty();
-    while reader.position() < end {
-        for event in source::next(&log).await?.iter() {
-            scout.advance(reader.position());
-            let event = reader.read(event).map_err(|cause| Error::log(&scout.progress.position, cause))?;
-            let outcome = assembly.accept(event, scout.progress.position.offset, &mut routes, &scout)?;
-            let transaction = &assembly.transaction;
-            has_started |= transaction.origin.gtid.as_ref().is_some_and(|gtid| !passed.contains(gtid));
-            match outcome {
-                Outcome::Committed if has_started => routes.apply_gaps(transaction, state),
-                Outcome::Committed | Outcome::Between if !has_started => state.advance(reader.position()),
-                _ => {}
+async fn survey(server: &Server, state: &mut State, passed: &GtidSet, end: &Position) -> Result<(), Error> {
+    let (start, mut has_started) = (state.progress.position.clone(), passed.is_empty());
+    let visit = |outcome, assembly: &Assembly, position: &Position| {
+        let transaction = &assembly.transaction;
+        has_started |= transaction.origin.gtid.as_ref().is_some_and(|gtid| !passed.contains(gtid));
+        if !has_started {
+            state.advance(position);
+        } else if outcome == Outcome::Committed {
+            ddl::apply_gaps(transaction, &server.selection, state);
+            if let Some(statement) = &transaction.ddl {
+                ddl::invalidate(
+                    &statement.table,
+                    "a DDL statement changed it after the start",
+                    &server.selection,
+                    state,
+                );
             }
         }
-    }
-    Ok(())
+        if position < end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    scan(server, &start, &mut Assembly::new(server.names, server.dialect), visit).await
 }

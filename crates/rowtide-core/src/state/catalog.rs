@@ -1,79 +1,42 @@
-//! Each captured table's phase and schema.
+//! Each captured table's phase, and the schemas of the tables that are only watched for their foreign key actions.
+//!
+//! A table is **known** if its schema at the present position is. Every parent whose actions reach a known table is
+//! known too, or does not exist.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt::Display;
 use std::sync::Arc;
 
-use rowtide_decode::DecodeError;
-use rowtide_model::{Table, TableName};
+use rowtide_model::TableName;
 use serde::{Deserialize, Serialize};
 
+use super::gaps::Gaps;
+use super::{Phase, Schema, action_parents};
 use crate::{Blob, CheckpointError};
 
 /// Tables are stored in this many blobs, so that the head stays small and a change rewrites few of them.
 const BUCKETS: u32 = 64;
 
-/// What the engine must know of a table to copy and follow it.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Schema {
-    pub(crate) table: Arc<Table>,
-    /// Whether its storage engine gives each reader a consistent view.
-    pub(crate) has_views: bool,
-    /// Whether its key is not used because two keys could convert to the same text.
-    pub(crate) keyless: bool,
-    pub(crate) cascades: Vec<Cascade>,
-    /// The positions of the columns that the sinks do not get.
-    pub(crate) omitted: Vec<usize>,
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Entry {
+    /// `None` if the table is not captured.
+    phase: Option<Phase>,
+    /// Its schema, if its phase has none and it has known children.
+    watched: Option<Arc<Schema>>,
 }
 
-/// The changes to `parent` that change a table through foreign key actions, directly or by way of others.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Cascade {
-    pub(crate) parent: TableName,
-    pub(crate) on_delete: bool,
-    /// Positions among the parent's columns.
-    pub(crate) on_update: Vec<usize>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Phase {
-    /// It waits for its copy, and its events are skipped.
-    Stale {
-        /// Whether the sinks may hold earlier rows of it.
-        held: bool,
-        /// As in [`Schema`].
-        keyless: bool,
-    },
-    /// At most one table is in this phase.
-    Copying(Arc<Schema>),
-    Live(Arc<Schema>),
-}
-
-impl Phase {
-    pub(crate) fn schema(&self) -> Option<&Arc<Schema>> {
-        if let Self::Copying(schema) | Self::Live(schema) = self { Some(schema) } else { None }
+impl Entry {
+    fn known(&self) -> Option<&Arc<Schema>> {
+        self.phase.as_ref().and_then(Phase::schema).or(self.watched.as_ref())
     }
 
-    pub(crate) fn is_held(&self) -> bool {
-        !matches!(self, Self::Stale { held: false, .. })
-    }
-
-    pub(crate) fn is_keyless(&self) -> bool {
-        match self {
-            Self::Stale { keyless, .. } => *keyless,
-            Self::Copying(schema) | Self::Live(schema) => schema.keyless,
-        }
-    }
-
-    fn cascades(&self) -> impl Iterator<Item = &Cascade> {
-        self.schema().into_iter().flat_map(|schema| &schema.cascades)
+    fn parents(&self) -> impl Iterator<Item = &TableName> {
+        self.known().into_iter().flat_map(|schema| action_parents(&schema.table))
     }
 }
 
 #[derive(Debug, Default)]
 struct Bucket {
-    tables: BTreeMap<TableName, Phase>,
+    tables: BTreeMap<TableName, Entry>,
     blob: Option<Blob>,
 }
 
@@ -83,11 +46,10 @@ pub(crate) struct Catalog {
     blobs: Option<Arc<[Blob]>>,
     stale: BTreeSet<TableName>,
     copying: Option<Arc<Schema>>,
-    /// For each parent, the tables that its changes reach.
-    children: HashMap<TableName, BTreeMap<TableName, Cascade>>,
-    /// Schemas that the log's rows did not fit.
-    misfits: HashMap<TableName, Arc<Table>>,
-    invalidated: Vec<(TableName, String)>,
+    live: usize,
+    /// For each parent, the known tables that its actions change directly.
+    children: HashMap<TableName, BTreeSet<TableName>>,
+    pub(super) gaps: Gaps,
     generation: u64,
 }
 
@@ -99,8 +61,8 @@ impl Catalog {
     pub(super) fn restore(blobs: &[Blob]) -> Result<Self, CheckpointError> {
         let mut catalog = Self::default();
         for blob in blobs {
-            for (name, phase) in serde_json::from_str::<Vec<(TableName, Phase)>>(blob.text())? {
-                catalog.set(&name, Some(phase));
+            for (name, entry) in serde_json::from_str::<Vec<(TableName, Entry)>>(blob.text())? {
+                catalog.replace(&name, entry);
             }
         }
         Ok(catalog)
@@ -108,101 +70,107 @@ impl Catalog {
 
     pub(super) fn blobs(&mut self) -> Arc<[Blob]> {
         let blob = |Bucket { tables, blob }: &mut Bucket| {
-            let text = || serde_json::to_string(&Vec::from_iter(&*tables)).expect("a phase has only string keys");
+            let text = || serde_json::to_string(&Vec::from_iter(&*tables)).expect("an entry has only string keys");
             blob.get_or_insert_with(|| Blob::new(text())).clone()
         };
         let filled = self.buckets.values_mut().filter(|bucket| !bucket.tables.is_empty());
         self.blobs.get_or_insert_with(|| filled.map(blob).collect()).clone()
     }
 
-    pub(crate) fn phase(&self, name: &TableName) -> Option<&Phase> {
+    fn entry(&self, name: &TableName) -> Option<&Entry> {
         self.buckets.get(&bucket_of(name))?.tables.get(name)
     }
 
-    /// Sets a table's phase, or with `None` forgets the table. Returns its last phase.
-    pub(crate) fn set(&mut self, name: &TableName, phase: Option<Phase>) -> Option<Phase> {
+    pub(crate) fn phase(&self, name: &TableName) -> Option<&Phase> {
+        self.entry(name)?.phase.as_ref()
+    }
+
+    pub(crate) fn known(&self, name: &TableName) -> Option<&Arc<Schema>> {
+        self.entry(name)?.known()
+    }
+
+    /// Sets a table's phase; `None` if it is not captured. Unless the phase has a schema, the one that was known stays
+    /// for the sake of the table's children.
+    pub(crate) fn set(&mut self, name: &TableName, phase: Option<Phase>) {
+        let keeps_schema = phase.as_ref().and_then(Phase::schema).is_none() && self.has_other_children(name);
+        let known = self.known(name).filter(|_| keeps_schema);
+        let watched = known.map(|schema| Schema::watched((*schema.table).clone(), schema.has_views));
+        self.put(name, Entry { phase, watched });
+    }
+
+    /// Sets the schema of a table that the sinks do not get now; `None` if it is no longer known.
+    pub(crate) fn watch(&mut self, name: &TableName, watched: Option<Arc<Schema>>) {
+        let phase = self.phase(name).map(|phase| Phase::Stale(phase.as_stale()));
+        self.put(name, Entry { phase, watched });
+    }
+
+    /// Replaces an entry, and stops watching the ancestors that only the old one needed.
+    fn put(&mut self, name: &TableName, entry: Entry) {
+        let mut parents: Vec<_> = self.replace(name, entry).parents().cloned().collect();
+        while let Some(parent) = parents.pop() {
+            if let Some(Entry { phase, watched: Some(_) }) = self.entry(&parent).cloned()
+                && !self.has_other_children(&parent)
+            {
+                parents.extend(self.replace(&parent, Entry { phase, watched: None }).parents().cloned());
+            }
+        }
+    }
+
+    fn replace(&mut self, name: &TableName, entry: Entry) -> Entry {
         let bucket = self.buckets.entry(bucket_of(name)).or_default();
-        let old = bucket.tables.remove(name);
+        let old = bucket.tables.remove(name).unwrap_or_default();
         (bucket.blob, self.blobs) = (None, None);
         self.generation += 1;
-        self.stale.remove(name);
-        self.copying.take_if(|schema| schema.table.name == *name);
-        for cascade in old.iter().flat_map(Phase::cascades) {
-            self.children.get_mut(&cascade.parent).and_then(|children| children.remove(name));
+        match old.phase {
+            Some(Phase::Stale(_)) => _ = self.stale.remove(name),
+            Some(Phase::Copying(_)) => self.copying = None,
+            Some(Phase::Live(_)) => self.live -= 1,
+            None => {}
         }
-        if let Some(phase) = phase {
-            match &phase {
-                Phase::Stale { .. } => _ = self.stale.insert(name.clone()),
-                Phase::Copying(schema) => self.copying = Some(schema.clone()),
-                Phase::Live(_) => {}
-            }
-            for cascade in phase.cascades() {
-                self.children.entry(cascade.parent.clone()).or_default().insert(name.clone(), cascade.clone());
-            }
-            bucket.tables.insert(name.clone(), phase);
+        match &entry.phase {
+            Some(Phase::Stale(_)) => _ = self.stale.insert(name.clone()),
+            Some(Phase::Copying(schema)) => self.copying = Some(schema.clone()),
+            Some(Phase::Live(_)) => self.live += 1,
+            None => {}
+        }
+        for parent in old.parents() {
+            self.children.get_mut(parent).map(|children| children.remove(name));
+        }
+        for parent in entry.parents() {
+            self.children.entry(parent.clone()).or_default().insert(name.clone());
+        }
+        if entry.phase.is_some() || entry.watched.is_some() {
+            bucket.tables.insert(name.clone(), entry);
         }
         old
     }
 
-    /// Makes a table stale, if it is captured, because the log does not tell what happened to it.
-    pub(crate) fn invalidate(&mut self, name: &TableName, reason: impl Display) {
-        let Some(phase) = self.phase(name) else { return };
-        if phase.schema().is_some() {
-            tracing::warn!("{name} will be copied again: {reason}");
-            self.set(name, Some(Phase::Stale { held: true, keyless: false }));
-        }
-        if self.invalidated.last().is_none_or(|(last, _)| last != name) {
-            self.invalidated.push((name.clone(), reason.to_string()));
-        }
-    }
-
-    /// Makes each table stale that `chosen` is true of, or that the actions of such a table reach.
-    pub(crate) fn invalidate_where(&mut self, chosen: impl Fn(&TableName) -> bool, reason: &str) {
-        let parents = self.children.keys().cloned();
-        let names: BTreeSet<_> = self.names().into_iter().chain(parents).filter(chosen).collect();
-        names.iter().for_each(|name| self.invalidate_with_children(name, reason));
-    }
-
-    pub(crate) fn invalidate_with_children(&mut self, name: &TableName, reason: &str) {
-        self.invalidate(name, reason);
-        for child in self.children(name).map(|(child, _)| child.clone()).collect::<Vec<_>>() {
-            self.invalidate(&child, format_args!("its foreign keys lead to {name}, where {reason}"));
-        }
-    }
-
-    /// The tables that were invalidated since the last call, stale ones included, each with the reason.
-    pub(crate) fn take_invalidated(&mut self) -> Vec<(TableName, String)> {
-        std::mem::take(&mut self.invalidated)
-    }
-
-    /// Makes a table stale whose row could not be decoded, if a new copy gets past that. Returns whether it does.
-    pub(crate) fn recover(&mut self, name: &TableName, cause: &DecodeError) -> bool {
-        use DecodeError::{AmbiguousKey, PartialRow, SchemaMismatch, UnknownLabel};
-        let Some(schema) = self.phase(name).and_then(Phase::schema).cloned() else { return false };
-        match cause {
-            SchemaMismatch => _ = self.misfits.insert(name.clone(), schema.table.clone()),
-            AmbiguousKey | PartialRow | UnknownLabel => {}
-            _ => return false,
-        }
-        self.invalidate(name, cause);
-        if *cause == AmbiguousKey {
-            tracing::warn!("{name} will be replicated as a table without a key");
-            self.set(name, Some(Phase::Stale { held: true, keyless: true }));
-        }
-        true
-    }
-
-    /// Whether the log's rows did not fit this very schema when it was last in use.
-    pub(crate) fn take_misfit(&mut self, table: &Table) -> bool {
-        self.misfits.remove(&table.name).is_some_and(|misfit| *misfit == *table)
-    }
-
-    pub(crate) fn children(&self, parent: &TableName) -> impl Iterator<Item = (&TableName, &Cascade)> {
+    pub(crate) fn children(&self, parent: &TableName) -> impl Iterator<Item = &TableName> {
         self.children.get(parent).into_iter().flatten()
     }
 
+    fn has_other_children(&self, parent: &TableName) -> bool {
+        self.children(parent).any(|child| child != parent)
+    }
+
+    /// The tables whose actions reach a known table, through every level.
+    pub(crate) fn ancestors(&self, name: &TableName) -> Vec<TableName> {
+        let (mut found, mut open) = (BTreeSet::new(), vec![name]);
+        while let Some(child) = open.pop() {
+            open.extend(self.entry(child).into_iter().flat_map(Entry::parents).filter(|&parent| found.insert(parent)));
+        }
+        found.into_iter().filter(|&ancestor| ancestor != name).cloned().collect()
+    }
+
+    /// The captured tables.
     pub(crate) fn names(&self) -> Vec<TableName> {
-        self.buckets.values().flat_map(|bucket| bucket.tables.keys().cloned()).collect()
+        let entries = self.buckets.values().flat_map(|bucket| &bucket.tables);
+        entries.filter(|(_, entry)| entry.phase.is_some()).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The tables that known ones name as parents.
+    pub(super) fn parents(&self) -> impl Iterator<Item = &TableName> {
+        self.children.keys()
     }
 
     pub(crate) fn copying(&self) -> Option<&Arc<Schema>> {
@@ -216,11 +184,10 @@ impl Catalog {
 
     /// How many tables are live, and how many are not.
     pub(crate) fn counts(&self) -> (usize, usize) {
-        let waiting = self.stale.len() + usize::from(self.copying.is_some());
-        (self.buckets.values().map(|bucket| bucket.tables.len()).sum::<usize>() - waiting, waiting)
+        (self.live, self.stale.len() + usize::from(self.copying.is_some()))
     }
 
-    /// Changes whenever any table's phase does.
+    /// Changes whenever any table's phase or schema does.
     pub(crate) fn generation(&self) -> u64 {
         self.generation
     }

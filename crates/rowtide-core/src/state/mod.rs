@@ -1,19 +1,25 @@
 //! What a lane knows at a position in the log, which is what a checkpoint holds.
 
 mod catalog;
+mod gaps;
+mod schema;
 
 use rowtide_model::{BatchBuilder, Event, Origin, Position, TableName};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::catalog::{Cascade, Catalog, Phase, Schema};
+pub(crate) use self::catalog::Catalog;
+pub(crate) use self::schema::{Phase, Schema, Stale, action_parents};
 use crate::copy::Key;
 use crate::selection::Selection;
+use crate::server::Description;
 use crate::{Checkpoint, CheckpointError};
 
 #[derive(Debug, Default)]
 pub(crate) struct State {
     pub(crate) progress: Progress,
     pub(crate) catalog: Catalog,
+    /// Whether an action has reached the table that is being copied, which spoils the chunks that were read.
+    pub(crate) copy_is_disturbed: bool,
 }
 
 /// The part of the state that changes with every transaction.
@@ -27,7 +33,9 @@ pub(crate) struct Progress {
     pub(crate) file_created: Option<u32>,
     /// How far the table that is being copied has come.
     pub(crate) cursor: Cursor,
-    /// After a crash, sinks may hold rows of tables that appear in the log before this position.
+    /// Where each XA transaction starts that is prepared, and neither committed nor rolled back.
+    pub(crate) prepared: Vec<Position>,
+    /// After a crash, sinks may have been sent the events up to this position already.
     repeats_until: Option<Position>,
 }
 
@@ -41,7 +49,11 @@ pub(crate) struct Cursor {
 
 impl State {
     pub(crate) fn restore(checkpoint: &Checkpoint) -> Result<Self, CheckpointError> {
-        Ok(Self { progress: checkpoint.progress()?, catalog: Catalog::restore(checkpoint.blobs())? })
+        Ok(Self {
+            progress: checkpoint.progress()?,
+            catalog: Catalog::restore(checkpoint.blobs())?,
+            copy_is_disturbed: false,
+        })
     }
 
     pub(crate) fn checkpoint(&mut self) -> Checkpoint {
@@ -63,8 +75,8 @@ impl State {
         self.progress.repeats_until = Some(log_end);
         self.progress.cursor.overrun = self.catalog.copying().is_some();
         for name in self.catalog.names() {
-            if let Some(&Phase::Stale { keyless, .. }) = self.catalog.phase(&name) {
-                self.catalog.set(&name, Some(Phase::Stale { held: true, keyless }));
+            if let Some(Phase::Stale(stale)) = self.catalog.phase(&name) {
+                self.catalog.set(&name, Some(Phase::Stale(Stale { held: true, ..stale.clone() })));
             }
         }
     }
@@ -73,25 +85,43 @@ impl State {
     pub(crate) fn select(&mut self, selection: &Selection, tables: &[TableName], batch: &mut BatchBuilder) {
         let filter = &selection.tables;
         for name in self.catalog.names().into_iter().filter(|name| !filter.matches(name)) {
-            if self.catalog.set(&name, None).is_some_and(|phase| phase.is_held()) {
+            let is_held = self.catalog.phase(&name).is_some_and(|phase| phase.as_stale().held);
+            self.catalog.set(&name, None);
+            if is_held {
                 batch.push(Event::Deselected(&name, &Origin::now_at(&self.progress.position)));
             }
         }
         for name in self.catalog.names() {
             let schema = self.catalog.phase(&name).and_then(Phase::schema);
             if schema.is_some_and(|schema| schema.omitted != selection.columns.omitted(&schema.table)) {
-                self.catalog.invalidate(&name, "other columns of it are chosen");
+                tracing::info!("other columns of {name} are chosen");
+                self.catalog.set(&name, Some(Phase::Stale(Stale { held: true, ..Stale::default() })));
             }
         }
         tables.iter().filter(|name| filter.matches(name)).for_each(|name| self.discover(name));
+        self.advance(&self.progress.position.clone());
     }
 
     /// Adds a captured table, unless it is known.
     pub(crate) fn discover(&mut self, name: &TableName) {
         if self.catalog.phase(name).is_none() {
-            let held = self.progress.repeats_until.as_ref().is_some_and(|end| self.progress.position <= *end);
-            self.catalog.set(name, Some(Phase::Stale { held, keyless: false }));
+            self.catalog.set(name, Some(Phase::Stale(Stale { held: self.may_repeat(), ..Stale::default() })));
         }
+    }
+
+    /// Gives a described table a phase with its schema, and watches those of its ancestors that are not known.
+    pub(crate) fn know(&mut self, description: &Description, phase: Phase) {
+        self.catalog.set(&description.schema.table.name, Some(phase));
+        for (name, schema) in description.ancestors.iter().filter(|(_, schema)| schema.is_some()) {
+            if self.catalog.known(name).is_none() {
+                self.catalog.watch(name, schema.clone());
+            }
+        }
+    }
+
+    /// Whether the sinks may have been sent the next events before.
+    pub(crate) fn may_repeat(&self) -> bool {
+        self.progress.repeats_until.is_some()
     }
 
     /// Moves to the end of a transaction, or of an event between two.
@@ -102,6 +132,6 @@ impl State {
             progress.file_created = None;
         }
         progress.position.clone_from(position);
-        progress.repeats_until.take_if(|end| position > end);
+        progress.repeats_until.take_if(|end| position >= end);
     }
 }

@@ -1,13 +1,13 @@
 //! Groups the log's events into transactions.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use rowtide_ddl::{Session, Statement};
 use rowtide_decode::{Header, Inflater, LogEvent, Opens, Query};
 use rowtide_model::{Charset, Origin, Position};
 
 use super::Routes;
-use super::transaction::{Gap, Kept, Transaction};
+use super::transaction::{Ddl, DdlKind, Gap, Kept, Transaction};
 use crate::Error;
 use crate::server::NameCase;
 use crate::state::State;
@@ -36,18 +36,23 @@ enum Stage {
 pub(crate) struct Assembly {
     stage: Stage,
     pub(crate) transaction: Transaction,
-    prepared: HashMap<String, Transaction>,
+    prepared: BTreeMap<String, Transaction>,
     names: NameCase,
     dialect: rowtide_ddl::Server,
 }
 
 impl Assembly {
     pub(crate) fn new(names: NameCase, dialect: rowtide_ddl::Server) -> Self {
-        Self { stage: Stage::Between, transaction: Transaction::default(), prepared: HashMap::new(), names, dialect }
+        Self { stage: Stage::Between, transaction: Transaction::default(), prepared: BTreeMap::new(), names, dialect }
     }
 
     pub(crate) fn is_between_transactions(&self) -> bool {
         self.stage == Stage::Between
+    }
+
+    /// Where each prepared XA transaction starts.
+    pub(crate) fn prepared(&self) -> impl Iterator<Item = &Position> {
+        self.prepared.values().map(|transaction| &transaction.origin.position)
     }
 
     /// Takes the event that starts at `offset` of the state's file.
@@ -78,7 +83,9 @@ impl Assembly {
                 if *stage == Stage::Between {
                     self.start(&header, here());
                 }
-                return self.statement(&query).ok_or_else(|| failed(&"a statement is out of place in its transaction"));
+                return self
+                    .statement(&header, &query)
+                    .ok_or_else(|| failed(&"a statement is out of place in its transaction"));
             }
             (LogEvent::TableMap { table_id, body }, Stage::Begun | Stage::Xa(_)) => {
                 if routes.define(table_id, body, state).map_err(|cause| failed(&cause))? || keeps_all {
@@ -133,12 +140,17 @@ impl Assembly {
     }
 
     /// `None` if the statement cannot stand where it does.
-    fn statement(&mut self, query: &Query<'_>) -> Option<Outcome> {
+    fn statement(&mut self, header: &Header, query: &Query<'_>) -> Option<Outcome> {
         let transaction = &mut self.transaction;
         transaction.origin.thread.get_or_insert(query.thread);
         let names = self.names;
         let mut gap = |gap, reason| _ = transaction.gaps.insert(gap, reason);
-        match (classify(query, self.dialect), &self.stage) {
+        let statement = if query.sql == b"BEGIN" { Statement::Begin } else { classify(query, self.dialect) };
+        let ddl = |kind, table| {
+            let (database, settings) = session(query, self.dialect);
+            Ddl { table: names.table(table), kind, sql: query.sql.to_vec(), database, settings }
+        };
+        match (statement, &self.stage) {
             (Statement::Begin, Stage::Started) => self.stage = Stage::Begun,
             (Statement::XaStart(id), Stage::Started) => self.stage = Stage::Xa(id),
             (Statement::Commit, Stage::Begun) => return Some(self.end(Outcome::Committed)),
@@ -150,11 +162,22 @@ impl Assembly {
             (Statement::RollbackTo(name), _) => transaction.roll_back_to(&name),
             (Statement::XaCommit(id), Stage::Started) => match self.prepared.remove(&id) {
                 Some(prepared) => *transaction = prepared,
-                None => {
-                    gap(Gap::Everything, "an XA transaction committed that was prepared before the engine connected")
-                }
+                None => gap(
+                    Gap::Everything,
+                    "an XA transaction committed that was prepared before the log that the engine has read",
+                ),
             },
             (Statement::XaRollback(id), Stage::Started) => _ = self.prepared.remove(&id),
+            // A temporary table can have the name of a captured one.
+            (Statement::AltersTable(name) | Statement::Truncates(name), _) if header.used_temporary_table() => {
+                gap(Gap::Table(names.table(name)), "a DDL statement changed it, or a temporary table of its name");
+            }
+            (Statement::CreatesTable(name), _) => transaction.ddl = Some(ddl(DdlKind::Create, name)),
+            (Statement::AltersTable(name), Stage::Started) => transaction.ddl = Some(ddl(DdlKind::Alter, name)),
+            (Statement::Truncates(name), Stage::Started) => transaction.ddl = Some(ddl(DdlKind::Truncate, name)),
+            (Statement::AltersTable(name) | Statement::Truncates(name), _) => {
+                gap(Gap::Table(names.table(name)), "a DDL statement changed it");
+            }
             (Statement::ChangesTables(tables), _) => {
                 tables.into_iter().for_each(|name| gap(Gap::Table(names.table(name)), "a DDL statement changed it"));
             }
@@ -175,16 +198,19 @@ impl Assembly {
 }
 
 fn classify(query: &Query<'_>, server: rowtide_ddl::Server) -> Statement {
-    if query.sql == b"BEGIN" {
-        return Statement::Begin;
-    }
+    let (database, settings) = session(query, server);
+    Statement::parse(query.sql, &Session { database: &database, ..settings })
+}
+
+/// The session's database, and its other settings.
+fn session(query: &Query<'_>, server: rowtide_ddl::Server) -> (String, Session<'static>) {
     let charset = query.client_collation().and_then(|id| Charset::from_name(&rowtide_mysql::charset_of_collation(id)));
-    let session = Session {
-        database: &String::from_utf8_lossy(query.database),
+    let settings = Session {
+        database: "",
         charset: charset.unwrap_or(Charset::UTF8MB4),
         sql_mode: query.sql_mode().unwrap_or(0),
         server,
         explicit_defaults_for_timestamp: query.explicit_defaults_for_timestamp(),
     };
-    Statement::parse(query.sql, &session)
+    (String::from_utf8_lossy(query.database).into_owned(), settings)
 }

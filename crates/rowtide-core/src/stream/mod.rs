@@ -1,6 +1,9 @@
 //! From log events to the changes of committed transactions, without a network.
 
+mod actions;
 mod assembly;
+pub(crate) mod ddl;
+mod reactions;
 mod routes;
 mod transaction;
 

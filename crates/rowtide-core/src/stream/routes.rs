@@ -1,14 +1,17 @@
 //! What becomes of a committed transaction's events: changes in a batch, or tables to copy again.
 
 use foldhash::HashMap;
-use rowtide_decode::{DecodeError, RowPlan, RowsEvent, TableMap};
-use rowtide_model::{BatchBuilder, Op, Position, TableName};
+use rowtide_decode::{DecodeError, RowPlan, TableMap};
+use rowtide_model::{BatchBuilder, Op, Position};
 
-use super::transaction::{Gap, Kept, Transaction};
+use super::actions::{self, ParentRows};
+use super::ddl;
+use super::reactions::{Reaction, reactions};
+use super::transaction::{Kept, Transaction};
 use crate::Error;
-use crate::selection::TableFilter;
+use crate::selection::Selection;
 use crate::server::NameCase;
-use crate::state::{Cascade, Phase, State};
+use crate::state::{Phase, State};
 
 /// The server hands out a new id whenever it opens a table again, so old ones are forgotten now and then.
 const MOST_ROUTES: usize = 16_384;
@@ -17,7 +20,7 @@ const MOST_ROUTES: usize = 16_384;
 #[derive(Debug)]
 pub(crate) struct Routes {
     by_id: HashMap<u64, Route>,
-    filter: TableFilter,
+    selection: Selection,
     names: NameCase,
     scratch: Vec<u8>,
 }
@@ -28,53 +31,51 @@ struct Route {
     map: TableMap,
     /// The catalog's generation that the other fields were worked out for.
     generation: Option<u64>,
-    rows: Rows,
-    children: Vec<(TableName, Cascade)>,
-}
-
-#[derive(Debug)]
-enum Rows {
-    /// The table is not captured, or is stale.
-    Skipped,
-    /// It is captured, but the catalog lacks it.
-    New,
-    Followed(Result<RowPlan, DecodeError>),
+    /// How to decode its rows, if the table is known.
+    plan: Option<Result<RowPlan, DecodeError>>,
+    /// Whether the sinks get its changes.
+    is_captured: bool,
+    /// Whether it ought to be in the catalog, as a captured table or as a parent, and is not.
+    is_new: bool,
+    reactions: Vec<Reaction>,
 }
 
 impl Route {
+    fn new(body: &[u8], map: TableMap) -> Self {
+        Self {
+            body: body.to_vec(),
+            map,
+            generation: None,
+            plan: None,
+            is_captured: false,
+            is_new: false,
+            reactions: Vec::new(),
+        }
+    }
+
     #[inline]
-    fn refresh(&mut self, state: &State, filter: &TableFilter) {
+    fn refresh(&mut self, state: &State, selection: &Selection) {
         let (catalog, name) = (&state.catalog, &self.map.name);
         if self.generation.replace(catalog.generation()) == Some(catalog.generation()) {
             return;
         }
-        self.rows = match catalog.phase(name).map(Phase::schema) {
-            Some(Some(schema)) => Rows::Followed(RowPlan::new(&self.map, schema.table.clone())),
-            None if filter.matches(name) => Rows::New,
-            _ => Rows::Skipped,
-        };
-        self.children = catalog.children(name).map(|(child, cascade)| (child.clone(), cascade.clone())).collect();
+        let (known, phase) = (catalog.known(name), catalog.phase(name));
+        self.plan = known.map(|schema| RowPlan::new(&self.map, schema.table.clone()));
+        self.is_captured = phase.and_then(Phase::schema).is_some();
+        self.is_new = (phase.is_none() && selection.tables.matches(name))
+            || (known.is_none() && catalog.children(name).next().is_some());
+        self.reactions = known.map(|schema| reactions(catalog, schema)).unwrap_or_default();
     }
 
     #[inline]
     fn matters(&self) -> bool {
-        !matches!(self.rows, Rows::Skipped) || !self.children.is_empty()
-    }
-
-    fn sets_off(&self, cascade: &Cascade, event: &RowsEvent<'_>) -> bool {
-        event.has_unlogged_actions()
-            && match event.op {
-                Op::Delete => cascade.on_delete,
-                Op::Update if cascade.on_update.is_empty() => false,
-                Op::Update => event.changes_any(&self.map, &cascade.on_update).unwrap_or(true),
-                Op::Create | Op::Read => false,
-            }
+        self.plan.is_some() || self.is_new
     }
 }
 
 impl Routes {
-    pub(crate) fn new(filter: TableFilter, names: NameCase) -> Self {
-        Self { by_id: HashMap::default(), filter, names, scratch: Vec::new() }
+    pub(crate) fn new(selection: Selection, names: NameCase) -> Self {
+        Self { by_id: HashMap::default(), selection, names, scratch: Vec::new() }
     }
 
     /// Takes note of a table map, and returns whether its rows matter.
@@ -85,12 +86,10 @@ impl Routes {
             _ => {
                 let mut map = TableMap::parse(body)?;
                 map.name = self.names.table(map.name);
-                let route =
-                    Route { body: body.to_vec(), map, generation: None, rows: Rows::Skipped, children: Vec::new() };
-                self.by_id.entry(table_id).insert_entry(route).into_mut()
+                self.by_id.entry(table_id).insert_entry(Route::new(body, map)).into_mut()
             }
         };
-        route.refresh(state, &self.filter);
+        route.refresh(state, &self.selection);
         Ok(route.matters())
     }
 
@@ -100,22 +99,14 @@ impl Routes {
         self.by_id.get(&table_id).map(Route::matters)
     }
 
-    /// The first step in applying a transaction: makes stale the tables that its statements changed.
-    pub(crate) fn apply_gaps(&mut self, transaction: &Transaction, state: &mut State) {
+    /// The first step in applying a transaction: its statements.
+    pub(crate) fn apply_statements(&mut self, transaction: &Transaction, state: &mut State, batch: &mut BatchBuilder) {
         if self.by_id.len() > MOST_ROUTES {
             self.by_id.clear();
         }
-        for (gap, reason) in &transaction.gaps {
-            match gap {
-                Gap::Table(name) => {
-                    if self.filter.matches(name) {
-                        state.discover(name);
-                    }
-                    state.catalog.invalidate_with_children(name, reason);
-                }
-                Gap::Database(database) => state.catalog.invalidate_where(|name| name.database == *database, reason),
-                Gap::Everything => state.catalog.invalidate_where(|_| true, reason),
-            }
+        ddl::apply_gaps(transaction, &self.selection, state);
+        if let Some(statement) = &transaction.ddl {
+            ddl::follow(statement, &transaction.origin, &self.selection, state, batch);
         }
     }
 
@@ -139,34 +130,37 @@ impl Routes {
         let Some(route) = self.by_id.get_mut(&event.table_id) else {
             return Err(Error::log(&position(), "rows come without a table map"));
         };
-        route.refresh(state, &self.filter);
+        route.refresh(state, &self.selection);
         let name = &route.map.name;
-        if let Rows::New = route.rows {
-            state.discover(name);
-        }
-        if let Some(doubt) = transaction.doubt {
-            state.catalog.invalidate_with_children(name, doubt);
+        if let Some(reason) =
+            transaction.doubt.or(route.is_new.then_some("it has rows, but was not seen to be created"))
+        {
+            ddl::invalidate(name, reason, &self.selection, state);
             return Ok(());
         }
+        let reacts = event.op != Op::Create
+            && event.has_unlogged_actions()
+            && route.reactions.iter().any(|reaction| reaction.on == event.op);
+        let Some(plan) = route.plan.as_ref().filter(|_| route.is_captured || reacts) else { return Ok(()) };
 
-        let decoded = match &route.rows {
-            Rows::Skipped | Rows::New => Ok(()),
-            Rows::Followed(Err(cause)) => Err(cause.clone()),
-            Rows::Followed(Ok(plan)) => {
-                let mut origin = transaction.origin.clone();
-                origin.position.offset = offset;
-                batch.begin_group(plan.table().clone(), origin);
-                plan.decode(&event, batch, &mut self.scratch)
+        let mut origin = transaction.origin.clone();
+        origin.position.offset = offset;
+        let mut parent_rows = BatchBuilder::default();
+        let rows = if reacts { &mut parent_rows } else { &mut *batch };
+        let decoded = plan.as_ref().map_err(Clone::clone).and_then(|plan| {
+            rows.begin_group(plan.table().clone(), origin);
+            plan.decode(&event, rows, &mut self.scratch)
+        });
+        match decoded {
+            Ok(()) if reacts => {
+                let (is_captured, sinks_follow) = (route.is_captured, self.selection.follows.actions);
+                let parent = ParentRows { table: name, op: event.op, rows: &parent_rows, is_captured, sinks_follow };
+                actions::apply(&parent, &route.reactions, state, batch);
             }
-        };
-        if let Err(cause) = decoded
-            && !state.catalog.recover(name, &cause)
-        {
-            return Err(Error::log(&position(), format!("in a row of {name}, {cause}")));
-        }
-        for (child, _) in route.children.iter().filter(|(_, cascade)| route.sets_off(cascade, &event)) {
-            let reason = format_args!("a change to {name} may have set off a foreign key action, which the log omits");
-            state.catalog.invalidate(child, reason);
+            Err(cause) if !state.catalog.recover(name, &cause) => {
+                return Err(Error::log(&position(), format!("in a row of {name}, {cause}")));
+            }
+            _ => {}
         }
         Ok(())
     }

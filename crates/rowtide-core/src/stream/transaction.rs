@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rowtide_ddl::Session;
 use rowtide_decode::RowsEvent;
 use rowtide_model::{Origin, TableName};
 
@@ -16,11 +17,36 @@ pub(crate) enum Gap {
     Everything,
 }
 
+/// A statement on one table that keeps its name, with what is needed to read it once it has committed.
+#[derive(Debug)]
+pub(crate) struct Ddl {
+    pub(crate) table: TableName,
+    pub(super) kind: DdlKind,
+    pub(super) sql: Vec<u8>,
+    pub(super) database: String,
+    /// The session, but for its database.
+    pub(super) settings: Session<'static>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum DdlKind {
+    Create,
+    Alter,
+    Truncate,
+}
+
+impl Ddl {
+    pub(super) fn session(&self) -> Session<'_> {
+        Session { database: &self.database, ..self.settings }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Transaction {
     pub(crate) origin: Origin,
     /// Each with its reason.
     pub(crate) gaps: BTreeMap<Gap, &'static str>,
+    pub(crate) ddl: Option<Ddl>,
     /// Why it is not known which of its rows count, if so.
     pub(crate) doubt: Option<&'static str>,
     events: Spool,
@@ -40,10 +66,14 @@ const TABLE_MAP: u8 = 0;
 impl Transaction {
     /// Empties it, and keeps its buffer for the next one.
     pub(crate) fn restart(&mut self, origin: Origin) {
-        (self.origin, self.doubt) = (origin, None);
+        (self.origin, self.ddl, self.doubt) = (origin, None, None);
         self.gaps.clear();
         self.events.truncate(0);
         self.savepoints.clear();
+    }
+
+    pub(crate) fn has_statements(&self) -> bool {
+        self.ddl.is_some() || !self.gaps.is_empty()
     }
 
     #[inline]

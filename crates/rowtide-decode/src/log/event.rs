@@ -35,6 +35,7 @@ const TRANSACTION_PAYLOAD: u8 = 40;
 const HEARTBEAT_V2: u8 = 41;
 const TAGGED_GTID: u8 = 42;
 
+const THREAD_SPECIFIC_FLAG: u16 = 0x04;
 const ARTIFICIAL_FLAG: u16 = 0x20;
 const IGNORABLE_FLAG: u16 = 0x80;
 
@@ -64,6 +65,11 @@ impl Header {
             end: u32::from_le_bytes(data.array()?),
             flags: u16::from_le_bytes(data.array()?),
         })
+    }
+
+    /// Whether its statement used a temporary table.
+    pub fn used_temporary_table(&self) -> bool {
+        self.flags & THREAD_SPECIFIC_FLAG != 0
     }
 
     /// Whether the event takes up the next bytes of the file, rather than being made up for the stream.
