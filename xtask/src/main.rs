@@ -26,7 +26,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo => demo::run().map(|()| ExitCode::SUCCESS),
-        Task::Test(_) => test::run(),
+        Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,33 +1,64 @@
-//! `cargo xtask test`: the test suite, against one shared MySQL and one shared Postgres.
+//! `cargo xtask test`: the test suite, against one shared source and one shared Postgres.
 
 use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use rowtide_testbed::{MysqlServer, PostgresServer, SHARED_MYSQL_VARIABLE, SHARED_POSTGRES_VARIABLE};
+use rowtide_testbed::{
+    MysqlServer, PostgresServer, RELEASE_VARIABLE, Release, SHARED_MYSQL_VARIABLE, SHARED_POSTGRES_VARIABLE,
+};
 
 use crate::cargo;
 
+const SOURCE_OPTIONS: &[&str] = &["--max-connections=1000", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"];
+
 #[derive(clap::Args)]
 pub struct Options {
+    /// The source: 5.7, 8.0, 8.4, 9.6 or mariadb [default: 8.4, or MariaDB where there is no conda]
+    #[arg(long, value_name = "NAME")]
+    server: Option<Release>,
+    /// Run the tests on each of the five sources in turn
+    #[arg(long, conflicts_with = "server")]
+    all_servers: bool,
     /// Arguments for `cargo test`, such as `-p rowtide-core NAME -- --nocapture`
     #[arg(value_name = "ARGUMENTS", trailing_var_arg = true, allow_hyphen_values = true)]
-    _arguments: Vec<String>,
+    arguments: Vec<OsString>,
 }
 
-pub fn run() -> Result<ExitCode> {
-    eprintln!("Starting MySQL and Postgres");
-    let mysql =
-        MysqlServer::start(&["--max-connections=1000", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"])?;
+pub fn run(options: &Options) -> Result<ExitCode> {
+    // Clap swallows a leading `--`.
+    let swallowed = env::args_os().rev().nth(options.arguments.len()).filter(|argument| argument == "--");
+    let arguments: Vec<_> = swallowed.into_iter().chain(options.arguments.clone()).collect();
+    let releases = if options.all_servers { Release::ALL.map(Some).to_vec() } else { vec![options.server] };
+    let mut failed = Vec::new();
+    for release in releases {
+        let source = match release {
+            Some(release) => MysqlServer::start_release(release, SOURCE_OPTIONS)?,
+            None => MysqlServer::start(SOURCE_OPTIONS)?,
+        };
+        if !passes_on(&source, &arguments)? {
+            failed.push(source.release().to_string());
+        }
+    }
+    if failed.is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    eprintln!("The tests failed on: {}", failed.join(", "));
+    Ok(ExitCode::FAILURE)
+}
+
+fn passes_on(source: &MysqlServer, arguments: &[OsString]) -> Result<bool> {
+    eprintln!("Testing with the source {}", source.release());
     let postgres = PostgresServer::start_with(&["--max_connections=300", "--fsync=off"])?;
     // At the root, Cargo tests every member; `--workspace` would only override a `-p`.
     let status = cargo::command()
         .arg("test")
-        // As typed: clap would swallow a leading `--`.
-        .args(env::args_os().skip(2))
-        .env(SHARED_MYSQL_VARIABLE, mysql.url())
+        .args(arguments)
+        .env(RELEASE_VARIABLE, source.release().to_string())
+        .env(SHARED_MYSQL_VARIABLE, source.url())
         .env(SHARED_POSTGRES_VARIABLE, postgres.url())
         .status()
         .context("cannot run cargo")?;
-    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+    Ok(status.success())
 }

@@ -1,57 +1,29 @@
-//! Installs conda-forge packages into a cache folder.
+//! Installs conda-forge packages into the cache.
 
-use std::fs::{self, File};
-use std::path::{self, Path, PathBuf};
-use std::{env, io};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use nix::unistd::geteuid;
+use anyhow::{Result, ensure};
 
-use crate::{Signal, Tethered};
+use crate::{Signal, Tethered, cache};
 
 const INSTALLERS: [&str; 4] = ["micromamba", "mamba", "conda", "pixi"];
-const CACHE_VARIABLE: &str = "ROWTIDE_TESTBED_CACHE";
 
 /// Where pixi puts an environment named `server` under its home. The other installers are told to do the same.
 const PREFIX: &str = "envs/server";
 
 /// The folder with the programs of `package` (`NAME=VERSION`), or `None` if it is missing and so is every installer.
 pub(crate) fn bin_folder(package: &str) -> Result<Option<PathBuf>> {
-    let cache = cache_folder()?;
     let name = package.replace('=', "-");
-    let home = cache.join(&name);
-    // An environment holds its own path, so it cannot be built aside and renamed: a marker says that it is whole.
-    let complete = home.join("complete");
-    if !complete.exists() {
-        let Some(installer) = INSTALLERS.into_iter().find(|installer| which::which(installer).is_ok()) else {
-            return Ok(None);
-        };
-        let lock = fs::create_dir_all(&cache)
-            .and_then(|()| File::create(cache.join(format!("{name}.lock"))))
-            .with_context(|| format!("cannot write to {}: set {CACHE_VARIABLE} to another folder", cache.display()))?;
-        lock.lock()?;
-        if !complete.exists() {
-            install(installer, package, &home)?;
-            File::create(&complete)?;
-        }
-    }
-    Ok(Some(home.join(PREFIX).join("bin")))
-}
-
-fn cache_folder() -> Result<PathBuf> {
-    if let Some(folder) = env::var_os(CACHE_VARIABLE) {
-        return Ok(path::absolute(folder)?);
-    }
-    // Root's Postgres runs as a user who cannot enter root's home, and anyone could plant a program under /tmp.
-    let parent = if geteuid().is_root() { Some("/var/cache".into()) } else { dirs::cache_dir() };
-    Ok(parent.with_context(|| format!("this user has no home folder: set {CACHE_VARIABLE}"))?.join("rowtide-testbed"))
+    let home = match INSTALLERS.into_iter().find(|installer| which::which(installer).is_ok()) {
+        Some(installer) => Some(cache::install_once(&name, |home| install(installer, package, home))?),
+        None => cache::installed(&name)?,
+    };
+    Ok(home.map(|home| home.join(PREFIX).join("bin")))
 }
 
 fn install(installer: &str, package: &str, home: &Path) -> Result<()> {
     eprintln!("Installing {package} from conda-forge into {}, with {installer}", home.display());
-    if home.exists() {
-        fs::remove_dir_all(home).with_context(|| format!("cannot clear the unfinished {}", home.display()))?;
-    }
     let mut process = Tethered::spawn(installer, Signal::Kill, |command| {
         match installer {
             "pixi" => command.env("PIXI_HOME", home).args(["global", "install", "--environment", "server"]),

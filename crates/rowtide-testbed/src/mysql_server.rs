@@ -1,53 +1,69 @@
-//! A throwaway MySQL server.
+//! A throwaway MySQL or MariaDB server.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use mysql::{Conn, OptsBuilder};
 
 use crate::launch::Launcher;
-use crate::program::Program;
-use crate::{Signal, Tethered};
-
-const MYSQLD: Program = Program {
-    name: "mysqld",
-    variable: "ROWTIDE_MYSQLD",
-    conda_package: "mysql-server=8.4",
-    system_package: "mysql-server",
-    system_folders: || vec!["/usr/sbin".into()],
-};
+use crate::mysqld::Mysqld;
+use crate::{Release, Signal, Tethered, mariadb};
 
 /// Options that are written into a new data folder, and must be the same at each start.
 const DATA_FORMAT_OPTIONS: [&str; 2] = ["--lower-case-table-names", "--innodb-page-size"];
 
+/// What the older servers need to log rows, and to take rows as large as the newer ones do.
+const DEFAULTS_OF_8_0: [&str; 4] =
+    ["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--max-allowed-packet=64M"];
+
 const SOCKET: &str = "mysqld.sock";
 
-/// A new, stock MySQL server on a free loopback port. Dropping it stops the server and deletes its data.
+/// A new, stock server with a binary log of rows, on a free loopback port. Dropping it stops it and deletes its data.
 #[derive(Debug)]
 pub struct MysqlServer {
     // Fields drop in order: the process before its folder.
     process: Tethered,
     launcher: Launcher,
-    mysqld: PathBuf,
+    mysqld: Mysqld,
     arguments: Vec<String>,
     port: u16,
 }
 
 impl MysqlServer {
-    /// Starts a server with extra `mysqld` options, such as `--gtid-mode=ON`, and waits until it takes connections.
+    /// Starts the [release under test](Release::under_test) with extra `mysqld` options, and waits until it takes
+    /// connections. An option that some releases lack is written as `--loose-gtid-mode=ON`.
     pub fn start(options: &[&str]) -> Result<Self> {
-        let mysqld = MYSQLD.find(None)?;
+        Self::launch(Mysqld::under_test()?, options)
+    }
+
+    /// Like [`start`](Self::start), for any release.
+    pub fn start_release(release: Release, options: &[&str]) -> Result<Self> {
+        Self::launch(Mysqld::of(release)?, options)
+    }
+
+    fn launch(mysqld: Mysqld, options: &[&str]) -> Result<Self> {
         let launcher = Launcher::new("mysql", None, Signal::Kill)?;
 
-        let mut initialize = base_arguments(launcher.folder());
-        initialize.extend(["--initialize-insecure", "--innodb-flush-method=nosync"].map(String::from));
+        let mut initialize = base_arguments(&mysqld, launcher.folder());
+        initialize.push("--innodb-flush-method=nosync".into());
         initialize.extend(options.iter().filter(|option| sets_data_format(option)).map(ToString::to_string));
-        launcher.run(&mysqld, &initialize)?;
+        match mysqld.release {
+            Release::MariaDb => mariadb::initialize(&launcher, &mysqld.path, &initialize)?,
+            _ => launcher.run(&mysqld.path, &[initialize, vec!["--initialize-insecure".into()]].concat())?,
+        }
 
-        let mut arguments = base_arguments(launcher.folder());
+        let mut arguments = base_arguments(&mysqld, launcher.folder());
+        if matches!(mysqld.release, Release::Mysql57 | Release::MariaDb) {
+            arguments.extend(DEFAULTS_OF_8_0.map(String::from));
+        }
         arguments.extend(options.iter().map(ToString::to_string));
-        let (process, port) = launcher.on_free_port(|port| serve(&launcher, &mysqld, &arguments, port))?;
+        let (process, port) = launcher.on_free_port(|port| serve(&launcher, &mysqld.path, &arguments, port))?;
         Ok(Self { process, launcher, mysqld, arguments, port })
+    }
+
+    /// Which server it is.
+    pub fn release(&self) -> Release {
+        self.mysqld.release
     }
 
     /// `mysql://root@127.0.0.1:PORT`.
@@ -64,14 +80,14 @@ impl MysqlServer {
     pub fn restart(&mut self) -> Result<()> {
         self.process.signal(Signal::Term)?;
         self.process.child().wait()?;
-        self.process = serve(&self.launcher, &self.mysqld, &self.arguments, self.port)?;
+        self.process = serve(&self.launcher, &self.mysqld.path, &self.arguments, self.port)?;
         Ok(())
     }
 }
 
-fn base_arguments(folder: &Path) -> Vec<String> {
+fn base_arguments(mysqld: &Mysqld, folder: &Path) -> Vec<String> {
     let folder = folder.display();
-    vec![
+    let mut arguments = vec![
         "--no-defaults".into(),
         // Root must say so; for any other user it is only a warning.
         "--user=root".into(),
@@ -82,8 +98,13 @@ fn base_arguments(folder: &Path) -> Vec<String> {
         "--loose-mysqlx=OFF".into(),
         // The defaults of Oracle's builds; conda-forge's has utf8mb3.
         "--character-set-server=utf8mb4".into(),
-        "--collation-server=utf8mb4_0900_ai_ci".into(),
-    ]
+    ];
+    arguments.push(match mysqld.release {
+        Release::MariaDb => format!("--basedir={}", mariadb::base_folder(&mysqld.path).display()),
+        Release::Mysql57 => "--collation-server=utf8mb4_general_ci".into(),
+        _ => "--collation-server=utf8mb4_0900_ai_ci".into(),
+    });
+    arguments
 }
 
 fn sets_data_format(option: &str) -> bool {

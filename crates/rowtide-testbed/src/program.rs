@@ -60,8 +60,12 @@ impl Program {
     }
 }
 
-/// Resolves `path`, and checks that `user` can run it and that it is not MariaDB under MySQL's name.
 fn usable(path: &Path, user: Option<&User>) -> Result<PathBuf> {
+    inspect(path, user).map(|(path, _)| path)
+}
+
+/// The real path of a program, and what it prints for `--version` when `user` runs it.
+pub(crate) fn inspect(path: &Path, user: Option<&User>) -> Result<(PathBuf, String)> {
     let path = fs::canonicalize(path).with_context(|| format!("cannot find {}", path.display()))?;
     let output = run_as(&mut Command::new(&path), user).arg("--version").current_dir("/").output();
     let output = output.with_context(|| match user {
@@ -69,8 +73,7 @@ fn usable(path: &Path, user: Option<&User>) -> Result<PathBuf> {
         None => format!("cannot run {}", path.display()),
     })?;
     ensure!(output.status.success(), "{} fails: {}", path.display(), String::from_utf8_lossy(&output.stderr).trim());
-    ensure!(!String::from_utf8_lossy(&output.stdout).contains("MariaDB"), "{} is MariaDB, not MySQL", path.display());
-    Ok(path)
+    Ok((path, String::from_utf8_lossy(&output.stdout).into_owned()))
 }
 
 /// Makes `command` run as `user`, if there is one.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use mysql::prelude::{FromRow, Queryable};
-use rowtide_testbed::{MysqlServer, PostgresServer, Signal, Tethered};
+use rowtide_testbed::{MysqlServer, PostgresServer, Release, Signal, Tethered};
 
 fn ask_mysql<T: FromRow>(server: &MysqlServer, query: &str) -> T {
     mysql::Conn::new(server.url().as_str()).unwrap().query_first(query).unwrap().unwrap()
@@ -31,8 +31,10 @@ fn mysql_takes_options_and_keeps_its_data_over_a_restart() {
     // Started by a thread that ends, which must not take the server along.
     let start = || MysqlServer::start(&["--server-id=7", "--lower_case_table_names=1"]).unwrap();
     let mut server = thread::spawn(start).join().unwrap();
-    let settings: (u32, u8, String) = ask_mysql(&server, "SELECT @@server_id, @@log_bin, @@collation_server");
-    assert_eq!(settings, (7, 1, "utf8mb4_0900_ai_ci".into()));
+    let settings = ask_mysql(&server, "SELECT @@server_id, @@log_bin, @@binlog_format, @@character_set_server");
+    assert_eq!((7, 1, "ROW".to_owned(), "utf8mb4".to_owned()), settings);
+    let version: String = ask_mysql(&server, "SELECT VERSION()");
+    assert_eq!(version.contains("MariaDB"), Release::under_test() == Release::MariaDb, "{version}");
 
     let mut connection = mysql::Conn::new(server.url().as_str()).unwrap();
     connection.query_drop("CREATE DATABASE kept").unwrap();
