@@ -1,5 +1,6 @@
 //! From a query to hits.
 
+mod excluded;
 mod hit;
 mod query;
 mod reader;

@@ -13,6 +13,7 @@ use tantivy::query_grammar::{Delimiter, UserInputAst, UserInputBound, UserInputL
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::tokenizer::TokenStream;
 
+use super::excluded::Excluded;
 use super::reader::View;
 use super::snippet::Phrase;
 use super::syntax;
@@ -75,10 +76,12 @@ impl<'a> Planner<'a> {
                 let mut clauses = Vec::new();
                 for (occur, tree) in trees {
                     let (occur, highlighted) = (occur.unwrap_or(Occur::Must), self.phrases.len());
-                    clauses.extend(self.tree(tree)?.map(|query| (occur, query)));
+                    let Some(mut query) = self.tree(tree)? else { continue };
                     if occur == Occur::MustNot {
                         self.phrases.truncate(highlighted);
+                        query = Box::new(Excluded(query));
                     }
+                    clauses.push((occur, query));
                 }
                 if clauses.is_empty() {
                     return Ok(None);

@@ -1,0 +1,111 @@
+//! A sink in a temporary folder, with calls that block.
+
+use std::sync::Arc;
+
+use rowtide_core::{
+    BatchBuilder, Checkpoint, Column, ColumnType, Event, Op, Origin, Resume, Sink, SinkContext, SinkError, Table,
+    TableName, Value,
+};
+use rowtide_tantivy::{SearchReader, TantivySink};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+pub const INT: ColumnType = ColumnType::Integer { bytes: 8, unsigned: false };
+/// Any type that gives text will do.
+pub const TEXT: ColumnType = ColumnType::Enum { labels: Vec::new() };
+
+pub fn table(name: &str, columns: &[(&str, ColumnType)], key: &[usize]) -> Arc<Table> {
+    let columns = columns.iter().map(|(name, ty)| Column::new(*name, ty.clone())).collect();
+    Arc::new(Table::new(TableName::new("db", name), columns, key.to_vec()))
+}
+
+/// The table `name (id, v)`.
+pub fn pairs(name: &str, key: &[usize]) -> Arc<Table> {
+    table(name, &[("id", INT), ("v", TEXT)], key)
+}
+
+pub fn pair(id: i64, v: &str) -> [Value<'_>; 2] {
+    [Value::Int(id), Value::Text(v)]
+}
+
+pub fn open(sink: &mut TantivySink) -> Result<Option<Checkpoint>, SinkError> {
+    match Runtime::new().unwrap().block_on(sink.open(&SinkContext::new("search")))? {
+        Resume::From(checkpoint) => Ok(checkpoint),
+        Resume::FromStore => panic!("the sink keeps no checkpoint"),
+    }
+}
+
+pub struct Rig {
+    pub sink: TantivySink,
+    pub reader: SearchReader,
+    pub folder: TempDir,
+    runtime: Runtime,
+    events: BatchBuilder,
+    flushes: u64,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        Self::with(|folder| TantivySink::new(folder.path()))
+    }
+
+    pub fn with(make: impl FnOnce(&TempDir) -> TantivySink) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut sink = make(&folder);
+        assert_eq!(open(&mut sink).unwrap(), None);
+        let (reader, runtime) = (sink.reader(), Runtime::new().unwrap());
+        Self { sink, reader, folder, runtime, events: BatchBuilder::default(), flushes: 0 }
+    }
+
+    pub fn event(&mut self, event: Event<'_>) {
+        self.events.push(event);
+    }
+
+    pub fn start_copy(&mut self, table: &Arc<Table>) {
+        self.event(Event::CopyStart { table, replaces: true, origin: &Origin::default() });
+    }
+
+    /// An update takes its old values and then its new ones.
+    pub fn change(&mut self, table: &Arc<Table>, op: Op, values: &[Value<'_>]) {
+        self.events.begin_group(table.clone(), Origin::default());
+        let first = self.events.values().len();
+        values.iter().for_each(|&value| self.events.values().push(value));
+        self.events.push_change(op, first, 0);
+    }
+
+    pub fn write(&mut self) {
+        self.runtime.block_on(self.sink.write(&self.events.take().finish())).unwrap();
+    }
+
+    pub fn flush(&mut self) {
+        self.flushes += 1;
+        self.flush_at(&Checkpoint::for_test(self.flushes, &[]));
+    }
+
+    pub fn flush_at(&mut self, checkpoint: &Checkpoint) {
+        self.write();
+        self.runtime.block_on(self.sink.flush(checkpoint)).unwrap();
+    }
+
+    pub fn close(&mut self) {
+        self.write();
+        self.runtime.block_on(self.sink.close()).unwrap();
+    }
+
+    pub fn reopen(&mut self) -> Option<Checkpoint> {
+        self.close();
+        open(&mut self.sink).unwrap()
+    }
+
+    /// The column `id` of each hit, sorted.
+    pub fn ids(&self, query: &str) -> Vec<i64> {
+        let hits = self.reader.search(query, usize::MAX).unwrap_or_else(|error| panic!("{query}: {error}"));
+        let mut ids: Vec<_> = hits.iter().map(|hit| hit.row["id"].as_i64().unwrap()).collect();
+        ids.sort();
+        ids
+    }
+
+    pub fn side_files(&self) -> usize {
+        std::fs::read_dir(self.folder.path().join("rowtide")).unwrap().count()
+    }
+}

@@ -1,0 +1,8 @@
+//! The sink and its reader, driven without a server.
+
+mod changes;
+mod harness;
+mod kit;
+mod mapping;
+mod opening;
+mod queries;
