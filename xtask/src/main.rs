@@ -15,8 +15,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
-    /// Replicate a small shop from a throwaway MySQL to Postgres and stdout
-    Demo,
+    /// Replicate a small shop from a throwaway MySQL, with the command or an example
+    Demo(demo::Options),
     /// Start MySQL and Postgres, and run every test
     Test(test::Options),
     /// Time Rowtide and Debezium on the same server
@@ -25,7 +25,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Demo => demo::run().map(|()| ExitCode::SUCCESS),
+        Task::Demo(options) => demo::run(&options).map(|()| ExitCode::SUCCESS),
         Task::Test(_) => test::run(),
         Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
     };

@@ -5,6 +5,8 @@ use mysql::prelude::Queryable;
 use postgres::{NoTls, SimpleQueryMessage};
 use rowtide_testbed::{MysqlServer, PostgresServer};
 
+use crate::text::thousands;
+
 const TABLES: [&str; 2] = ["shop.customers", "shop.orders"];
 
 /// Both servers print the shop's types alike, so text is enough.
@@ -21,9 +23,12 @@ impl Sides {
         Ok(Self { source, target: postgres::Client::connect(&target.url(), NoTls)? })
     }
 
-    /// How many rows MySQL has in all.
-    pub fn source_rows(&mut self) -> Result<u64> {
-        TABLES.iter().map(|table| Ok(self.read_source(table)?.len() as u64)).sum()
+    /// Compares, and shows the outcome.
+    pub fn show(&mut self) -> Result<()> {
+        for (table, rows) in self.compare()? {
+            println!("  {table:<15} {:>5} rows, every value equal in MySQL and Postgres", thousands(rows));
+        }
+        Ok(())
     }
 
     /// Each table with its number of rows, or the first difference as an error.
