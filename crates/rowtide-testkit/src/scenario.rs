@@ -204,19 +204,22 @@ fn schema_change() -> Vec<Step> {
     let (old, new) =
         (&table("people", &["id", "name", "city"], &[0]), &table("people", &["stock", "id", "name"], &[1]));
     vec![
-        Step::new("a schema change")
+        Step::new("a copy before a schema change")
             .needs(SchemaChanges)
             .start_copy(old)
             .read(old, [vec![Int(1), Text("first"), Text("Oslo")]])
             .end_copy(old)
-            .flush()
+            .flush(),
+        // The crash sends a change in the old schema again, to a store that has the new one.
+        Step::new("a schema change")
+            .needs(SchemaChanges)
             .insert(old, vec![Int(2), Text("second"), Null])
             .commit()
             .start_recopy(new)
             .read(new, [vec![Int(10), Int(1), Text("first")], vec![Null, Int(2), Text("second")]])
             .end_copy(new)
             .flush()
-            .interrupt(Restart)
+            .interrupt(Crash)
             .update(new, vec![Null, Int(2), Text("second")], vec![Int(20), Int(2), Text("second")])
             .commit()
             .flush(),
