@@ -1,6 +1,7 @@
 //! The `rowtide` command. Standard output carries data only; logs and errors go to standard error.
 
 mod run;
+mod search;
 mod stop;
 
 use std::io::{self, IsTerminal};
@@ -10,17 +11,20 @@ use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
 use tracing_subscriber::EnvFilter;
 
-/// Keeps Postgres or a stream of JSON lines equal to a MySQL server
+/// Keeps Postgres, a search index or a stream of JSON lines equal to a MySQL server
 #[derive(Parser)]
 #[command(name = "rowtide", version)]
 enum Command {
     /// Copy the tables, then follow the binary log; a restart goes on from the checkpoint
     #[command(after_help = run::EXAMPLES)]
     Run(run::Options),
+    /// Search an index that `run` keeps, also while it runs
+    #[command(after_help = search::EXAMPLES)]
+    Search(search::Options),
 }
 
 fn main() -> ExitCode {
-    let Command::Run(options) = Command::try_parse().unwrap_or_else(|error| without_urls(error).exit());
+    let command = Command::try_parse().unwrap_or_else(|error| without_urls(error).exit());
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_env("ROWTIDE_LOG").unwrap_or_else(|_| "warn,rowtide=info".into()))
         .with_target(false)
@@ -29,10 +33,16 @@ fn main() -> ExitCode {
         .log_internal_errors(false)
         .init();
 
-    let runtime = tokio::runtime::Runtime::new().expect("the system gives the process threads");
-    let outcome = runtime.block_on(run::run(options));
-    // After a second signal, a write to a pipe that nobody reads may still be blocked.
-    runtime.shutdown_background();
+    let outcome = match command {
+        Command::Run(options) => {
+            let runtime = tokio::runtime::Runtime::new().expect("the system gives the process threads");
+            let outcome = runtime.block_on(run::run(options));
+            // After a second signal, a write to a pipe that nobody reads may still be blocked.
+            runtime.shutdown_background();
+            outcome
+        }
+        Command::Search(options) => search::run(options),
+    };
     outcome.map_or_else(
         |error| {
             eprintln!("error: {error}");

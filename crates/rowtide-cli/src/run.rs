@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rowtide::{Error, Pipeline, PipelineBuilder, PostgresSink, StdoutSink};
+use rowtide::{Error, Pipeline, PipelineBuilder, PostgresSink, StdoutSink, TantivySink};
 
 use crate::stop::{self, Signals};
 
@@ -10,6 +10,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   rowtide run --source mysql://app:secret@db --tables 'shop.*' --sink stdout
   rowtide run --source mysql://app:secret@db --tables 'shop.*,!shop.tmp_*' --sink postgres://app@pg/warehouse --once
+  rowtide run --source mysql://app:secret@db/shop --sink tantivy:index
 
 Set ROWTIDE_LOG to error, warn or info to choose how much is logged.";
 
@@ -23,11 +24,11 @@ pub struct Options {
     #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
     tables: Vec<String>,
 
-    /// Where the changes go: stdout, or postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE; may be repeated
+    /// Where the changes go: stdout, postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE or tantivy:DIR; may be repeated
     #[arg(long = "sink", value_name = "SINK", required = true)]
     sinks: Vec<String>,
 
-    /// The folder for the checkpoint of stdout; Postgres keeps its own [default: rowtide-state]
+    /// The folder for the checkpoint of stdout; Postgres and an index keep their own [default: rowtide-state]
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
 
@@ -68,25 +69,33 @@ fn is_stdout(sink: &str) -> bool {
     sink.eq_ignore_ascii_case("stdout")
 }
 
+fn next_name(kind: &str, count: &mut u32) -> String {
+    *count += 1;
+    if *count == 1 { kind.into() } else { format!("{kind}-{count}") }
+}
+
 fn builder(options: Options) -> Result<PipelineBuilder, Error> {
     let mut builder = Pipeline::builder(options.source).tables(options.tables);
     if let Some(state) = options.state {
         builder = builder.state_dir(state);
     }
-    let mut databases = 0;
+    let (mut databases, mut indexes) = (0, 0);
     for (number, sink) in (1..).zip(options.sinks) {
-        let scheme = sink.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-        builder = match scheme.as_deref() {
-            None if is_stdout(&sink) => builder.sink("stdout", StdoutSink::new()),
-            Some("postgres" | "postgresql") => {
-                databases += 1;
-                let name = if databases == 1 { "postgres".into() } else { format!("postgres-{databases}") };
-                builder.sink(name, PostgresSink::new(sink))
+        let (kind, rest) = sink.split_once(':').unwrap_or((&sink, ""));
+        builder = match kind.to_ascii_lowercase().as_str() {
+            _ if is_stdout(&sink) => builder.sink("stdout", StdoutSink::new()),
+            "postgres" | "postgresql" if rest.starts_with("//") => {
+                builder.sink(next_name("postgres", &mut databases), PostgresSink::new(sink))
+            }
+            "tantivy" if !rest.is_empty() => {
+                // As in a URL, tantivy://index is the folder `index`, not one at the root.
+                let folder = rest.strip_prefix("//").unwrap_or(rest);
+                builder.sink(next_name("tantivy", &mut indexes), TantivySink::new(folder))
             }
             // The text is left out, since it may hold a password.
             _ => {
                 return Err(Error::Config(format!(
-                    "sink number {number} is of no known kind; give stdout or postgres://…"
+                    "sink number {number} is of no known kind; give stdout, postgres://… or tantivy:DIR"
                 )));
             }
         };

@@ -118,7 +118,7 @@ fn patterns_that_match_nothing() {
 fn mistakes_in_the_arguments_do_not_show_a_password() {
     let rig = with_table(Rig::new());
     let fails = |more: &[&str], part| Engine::start(&rig.arguments(), more, Stdio::null()).fails_with(&[part]);
-    fails(&["--sink", "postgress://app:sesame@127.0.0.1/x"], "stdout or postgres://");
+    fails(&["--sink", "postgress://app:sesame@127.0.0.1/x"], "stdout, postgres://… or tantivy:DIR");
     fails(&["--sink", "stdout", "postgres://app:sesame@127.0.0.1/x"], "unexpected argument");
     fails(&["--sink", "stdout", "--sink", "stdout"], "two sinks");
 }

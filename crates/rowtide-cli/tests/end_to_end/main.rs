@@ -7,4 +7,5 @@ mod copying;
 mod envelope;
 mod harness;
 mod recovery;
+mod search;
 mod values;

@@ -1,7 +1,8 @@
-//! A source database, a Postgres database and a consumer of standard output, and the means to compare them.
+//! A source database, a Postgres database, an index and a consumer of standard output, and the means to compare them.
 
 mod consumer;
 mod engine;
+mod index;
 mod script;
 mod source;
 mod target;
@@ -12,7 +13,8 @@ use std::time::{Duration, Instant};
 
 pub use consumer::Consumer;
 pub use engine::Engine;
-use rowtide::{Pipeline, PipelineBuilder, PostgresSink, StdoutSink};
+use index::Index;
+use rowtide::{Pipeline, PipelineBuilder, PostgresSink, StdoutSink, TantivySink};
 use rowtide_testbed::{MysqlServer, shared_mysql_url};
 pub use script::{Way, run_script};
 pub use source::Source;
@@ -38,6 +40,7 @@ pub fn require(holds: bool, complaint: &str) -> Result<(), String> {
 pub struct Rig {
     pub source: Source,
     pub target: Target,
+    pub index: Index,
     pub consumer: Consumer,
     /// The URL and the patterns that the engine is given.
     pub url: String,
@@ -64,6 +67,7 @@ impl Rig {
         Self {
             source: Source::create(&url, &name),
             target: Target::create(&name),
+            index: Index { folder: folder.path().join("index") },
             consumer: Consumer::new(folder.path().join("stdout")),
             url,
             patterns: format!("{name}.*"),
@@ -105,9 +109,10 @@ impl Rig {
             .into()
     }
 
-    /// Starts the command with both sinks.
+    /// Starts the command with all three sinks.
     pub fn start(&self, more: &[&str]) -> Engine {
-        let sinks = [&["--sink", "stdout", "--sink", &self.target.url], more].concat();
+        let index = self.index.sink();
+        let sinks = [&["--sink", "stdout", "--sink", &self.target.url, "--sink", &index], more].concat();
         Engine::start(&self.arguments(), &sinks, self.output().into())
     }
 
@@ -123,10 +128,13 @@ impl Rig {
         Pipeline::builder(&self.url).tables(self.patterns.split(',')).state_dir(self.state_dir())
     }
 
-    /// A pipeline with both sinks.
+    /// A pipeline with all three sinks.
     pub fn pipeline(&self) -> PipelineBuilder {
         let stdout = StdoutSink::to_file(self.output());
-        self.bare_pipeline().sink("stdout", stdout).sink("postgres", PostgresSink::new(&self.target.url))
+        self.bare_pipeline()
+            .sink("stdout", stdout)
+            .sink("postgres", PostgresSink::new(&self.target.url))
+            .sink("tantivy", TantivySink::new(&self.index.folder))
     }
 
     pub fn assert_equal(&mut self) {
@@ -148,7 +156,8 @@ impl Rig {
 
     fn compare(&mut self, tables: &[Table]) -> Result<(), String> {
         self.consumer.compare(tables)?;
-        self.target.compare(tables)
+        self.target.compare(tables)?;
+        self.index.compare(tables)
     }
 }
 
