@@ -5,6 +5,8 @@
 
 mod contender;
 mod debezium;
+mod embedded;
+mod programs;
 mod report;
 mod rowtide;
 mod state;
@@ -16,10 +18,11 @@ use rowtide_testbed::MysqlServer;
 
 use self::contender::{Contender, Entrant, Source};
 use self::debezium::{Debezium, Peer};
+use self::embedded::{BareTantivy, IntoCounter, IntoTantivy};
+use self::programs::Programs;
 use self::report::Series;
 use self::rowtide::{IntoPostgres, IntoStdout};
 use self::workload::{Timed, WORKLOADS, Workload};
-use crate::cargo;
 
 /// The tables fit in memory, and loading them does not wait for the disk.
 const MYSQL_OPTIONS: &[&str] = &[
@@ -58,7 +61,7 @@ pub fn run(options: &Options) -> Result<()> {
     for workload in workloads {
         results.extend(race(workload, &contenders, options.runs).context(workload.name)?);
     }
-    print!("{}", report::table(&results));
+    print!("{}\n{}", report::table(&results), report::remarks(&results));
     Ok(())
 }
 
@@ -66,24 +69,27 @@ pub fn run(options: &Options) -> Result<()> {
 type Factory = Box<dyn Fn(Source) -> Result<Box<dyn Contender>>>;
 
 fn build(entrant: Entrant) -> Result<Factory> {
-    Ok(match entrant {
+    fn with_programs<C: Contender + 'static>(new: fn(&Programs, Source) -> Result<C>) -> Result<Factory> {
+        let programs = Programs::build()?;
+        Ok(Box::new(move |source| Ok(Box::new(new(&programs, source)?))))
+    }
+    match entrant {
         Entrant::Debezium => {
             let peer = Peer::build()?;
-            Box::new(move |source| Ok(Box::new(Debezium::new(&peer, source)?)))
+            Ok(Box::new(move |source| Ok(Box::new(Debezium::new(&peer, source)?))))
         }
-        Entrant::Stdout => {
-            let program = cargo::build_rowtide("release")?;
-            Box::new(move |source| Ok(Box::new(IntoStdout::new(&program, source)?)))
-        }
-        Entrant::Postgres => {
-            let program = cargo::build_rowtide("release")?;
-            Box::new(move |source| Ok(Box::new(IntoPostgres::new(&program, source)?)))
-        }
-    })
+        Entrant::Stdout => with_programs(|programs, source| IntoStdout::new(&programs.command, source)),
+        Entrant::Counter => with_programs(IntoCounter::new),
+        Entrant::Postgres => with_programs(|programs, source| IntoPostgres::new(&programs.command, source)),
+        Entrant::Tantivy => with_programs(IntoTantivy::new),
+        Entrant::BareTantivy => with_programs(BareTantivy::new),
+    }
 }
 
 fn race(workload: &Workload, factories: &[(Entrant, Factory)], runs: u32) -> Result<Vec<Series>> {
     let name = workload.name;
+    let takes_part = |entrant| entrant != Entrant::BareTantivy || matches!(workload.timed, Timed::Copy);
+    let factories: Vec<_> = factories.iter().filter(|(entrant, _)| takes_part(*entrant)).collect();
     eprintln!("{name}: setting up");
     let mysql = MysqlServer::start(MYSQL_OPTIONS)?;
     workload.apply(workload.setup, &mysql)?;
@@ -104,6 +110,9 @@ fn race(workload: &Workload, factories: &[(Entrant, Factory)], runs: u32) -> Res
             eprintln!("{name}: {label}, run {run} of {runs}: {:.2} s", measurement.elapsed.as_secs_f64());
             series.runs.push(measurement);
         }
+    }
+    for (contender, series) in contenders.iter_mut().zip(&mut results) {
+        series.remark = contender.remark().context(series.entrant.label())?;
     }
     Ok(results)
 }

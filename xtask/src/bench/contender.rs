@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use mysql::prelude::Queryable;
 
 use super::workload::Workload;
 
@@ -11,7 +12,10 @@ use super::workload::Workload;
 pub enum Entrant {
     Debezium,
     Stdout,
+    Counter,
     Postgres,
+    Tantivy,
+    BareTantivy,
 }
 
 impl Entrant {
@@ -19,7 +23,10 @@ impl Entrant {
         match self {
             Self::Debezium => "Debezium to /dev/null",
             Self::Stdout => "Rowtide to /dev/null",
+            Self::Counter => "Rowtide to a sink that counts",
             Self::Postgres => "Rowtide to Postgres",
+            Self::Tantivy => "Rowtide to tantivy",
+            Self::BareTantivy => "tantivy alone",
         }
     }
 }
@@ -31,6 +38,11 @@ pub trait Contender {
 
     /// Runs once from the start, and fails unless the result is what the workload expects.
     fn measure(&mut self) -> Result<Measurement>;
+
+    /// Measures what is no rate, after all runs, and says it in a sentence.
+    fn remark(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 /// The MySQL server that a contender reads.
@@ -39,6 +51,18 @@ pub struct Source {
     pub url: String,
     pub port: u16,
     pub workload: Workload,
+}
+
+impl Source {
+    /// The pattern of the captured tables.
+    pub fn tables(&self) -> String {
+        format!("{}.*", self.workload.database)
+    }
+
+    /// MySQL's answer to the workload's digest.
+    pub fn digest(&self) -> Result<String> {
+        Ok(mysql::Conn::new(self.url.as_str())?.query_first(self.workload.digest)?.unwrap_or_default())
+    }
 }
 
 pub struct Measurement {

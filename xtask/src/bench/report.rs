@@ -9,17 +9,22 @@ const HEADER: &str = "\
 |---|---|--:|--:|--:|--:|
 ";
 
+/// A contender, the one that it is held against, and the share of that one's rate that it should reach.
+const TARGETS: &[(Entrant, Entrant, f64)] =
+    &[(Entrant::Counter, Entrant::Stdout, 1.0), (Entrant::Tantivy, Entrant::BareTantivy, 0.7)];
+
 /// One contender's runs of one workload.
 pub struct Series {
     workload: &'static str,
     events: u64,
     pub entrant: Entrant,
     pub runs: Vec<Measurement>,
+    pub remark: Option<String>,
 }
 
 impl Series {
     pub fn new(workload: &Workload, entrant: Entrant) -> Self {
-        Self { workload: workload.name, events: workload.events, entrant, runs: Vec::new() }
+        Self { workload: workload.name, events: workload.events, entrant, runs: Vec::new(), remark: None }
     }
 
     fn sorted_rates(&self) -> Vec<f64> {
@@ -47,11 +52,27 @@ impl Series {
 
 pub fn table(results: &[Series]) -> String {
     // Only the same work has a ratio.
-    let peer_of = |series: &Series| {
-        let peer = results.iter().find(|peer| peer.workload == series.workload && peer.entrant == Entrant::Debezium);
-        peer.filter(|_| series.entrant == Entrant::Stdout)
-    };
+    let peer_of = |series| beside(results, series, Entrant::Stdout, Entrant::Debezium);
     results.iter().fold(HEADER.to_owned(), |table, series| table + &series.row(peer_of(series)))
+}
+
+/// The targets that have no column, as a list.
+pub fn remarks(results: &[Series]) -> String {
+    let mut list = String::new();
+    for series in results {
+        let ratios = TARGETS.iter().filter_map(|&(entrant, other, target)| {
+            let ratio = series.median_rate() / beside(results, series, entrant, other)?.median_rate();
+            let (name, other) = (entrant.label(), other.label());
+            Some(format!("{name} runs at {ratio:.2} times the rate of {other} (target: {target:.2})"))
+        });
+        list.extend(ratios.chain(series.remark.clone()).map(|remark| format!("- {}: {remark}\n", series.workload)));
+    }
+    list
+}
+
+/// If `series` is of `entrant`, the series of `other` on the same workload.
+fn beside<'a>(results: &'a [Series], series: &Series, entrant: Entrant, other: Entrant) -> Option<&'a Series> {
+    results.iter().find(|peer| series.entrant == entrant && peer.workload == series.workload && peer.entrant == other)
 }
 
 #[cfg(test)]
@@ -62,7 +83,16 @@ mod tests {
 
     fn series(workload: &'static str, entrant: Entrant, seconds: &[u64]) -> Series {
         let run = |&seconds| Measurement { elapsed: Duration::from_secs(seconds), peak_memory: seconds * 1_000_000 };
-        Series { workload, events: 1_200_000, entrant, runs: seconds.iter().map(run).collect() }
+        Series { workload, events: 1_200_000, entrant, runs: seconds.iter().map(run).collect(), remark: None }
+    }
+
+    #[test]
+    fn holds_a_contender_against_its_target() {
+        let results = [("a", Entrant::Tantivy, 1), ("b", Entrant::Tantivy, 5), ("b", Entrant::BareTantivy, 4)];
+        assert_eq!(
+            remarks(&results.map(|(workload, entrant, seconds)| series(workload, entrant, &[seconds]))),
+            "- b: Rowtide to tantivy runs at 0.80 times the rate of tantivy alone (target: 0.70)\n"
+        );
     }
 
     #[test]

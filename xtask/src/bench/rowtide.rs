@@ -6,7 +6,6 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use mysql::prelude::Queryable;
 use postgres::{Client, NoTls};
 use rowtide_testbed::PostgresServer;
 
@@ -14,31 +13,31 @@ use super::contender::{Contender, Measurement, Source};
 use super::state::{STATE, State};
 use crate::logged::Logged;
 
-struct Rowtide {
+pub struct Rowtide {
     program: PathBuf,
     source: Source,
-    state: State,
+    pub state: State,
 }
 
 impl Rowtide {
-    fn new(program: &Path, source: Source) -> Result<Self> {
+    pub fn new(program: &Path, source: Source) -> Result<Self> {
         Ok(Self { program: program.to_owned(), source, state: State::empty()? })
     }
 
     fn spawn(&self, sink: &str, stdout: Stdio) -> Result<Logged> {
-        let tables = format!("{}.*", self.source.workload.database);
+        let tables = self.source.tables();
         Logged::spawn(&self.program, self.state.workdir(), |command| {
             command.args(["run", "--source", &self.source.url, "--tables", &tables, "--sink", sink]);
             command.args(["--state", STATE, "--once"]).stdout(stdout)
         })
     }
 
-    fn mark_start(&self, sink: &str) -> Result<()> {
+    pub fn mark_start(&self, sink: &str) -> Result<()> {
         self.spawn(sink, Stdio::null())?.finish()?;
         self.state.save()
     }
 
-    fn time(&self, sink: &str) -> Result<Measurement> {
+    pub fn time(&self, sink: &str) -> Result<Measurement> {
         self.state.restore()?;
         let started = Instant::now();
         let peak_memory = self.spawn(sink, Stdio::null())?.finish()?;
@@ -111,8 +110,7 @@ impl IntoPostgres {
     }
 
     fn check_target(&self) -> Result<()> {
-        let Source { url, workload, .. } = &self.rowtide.source;
-        let source: String = mysql::Conn::new(url.as_str())?.query_first(workload.digest)?.unwrap_or_default();
+        let (source, workload) = (self.rowtide.source.digest()?, &self.rowtide.source.workload);
         let target: String = Client::connect(&self.target_url, NoTls)?.query_one(workload.digest, &[])?.try_get(0)?;
         ensure!(source == target, "Postgres has {target}, but MySQL has {source}");
         Ok(())

@@ -51,7 +51,8 @@ pub struct Workload {
     pub timed: Timed,
     /// How many events the timed part gives.
     pub events: u64,
-    /// A query for one text value, which MySQL and a Postgres that has caught up must answer alike.
+    /// A query for one text value, which MySQL and a Postgres that has caught up must answer alike. It starts
+    /// with the number of rows.
     pub digest: &'static str,
 }
 
