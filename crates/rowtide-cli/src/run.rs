@@ -42,27 +42,32 @@ pub async fn run(options: Options) -> Result<(), Box<dyn std::error::Error>> {
     let (once, has_stdout) = (options.once, options.sinks.iter().any(|sink| is_stdout(sink)));
     let pipeline = tokio::select! {
         started = builder(options)?.start() => started?,
-        () = signals.next() => return Ok(()),
+        () = signals.next() => return interrupted(once),
     };
 
     let work = async { if once { pipeline.caught_up().await } else { pipeline.stopped().await } };
     let outcome = tokio::select! {
-        outcome = work => outcome,
+        outcome = work => match outcome {
+            // The reader of standard output has gone.
+            Err(Error::Stopped) => Ok(()),
+            outcome => outcome.map_err(Into::into),
+        },
         () = stop::stdout_closed(), if has_stdout => Ok(()),
         () = signals.next() => {
-            tracing::info!("stopping; a second signal ends the process at once");
-            Ok(())
+            tracing::info!("stopping once the sinks have flushed; a second signal ends the process at once");
+            interrupted(once)
         }
     };
     tokio::select! {
         stopped = pipeline.shutdown() => stopped?,
         () = signals.next() => return Err("ended by a second signal; the next start goes on from the checkpoint".into()),
     }
-    match outcome {
-        // The reader of standard output has gone.
-        Err(Error::Stopped) => Ok(()),
-        outcome => Ok(outcome?),
-    }
+    outcome
+}
+
+/// With `--once`, success says that the sinks have caught up.
+fn interrupted(once: bool) -> Result<(), Box<dyn std::error::Error>> {
+    if once { Err("stopped before catching up; the next start goes on from the checkpoint".into()) } else { Ok(()) }
 }
 
 fn is_stdout(sink: &str) -> bool {
@@ -85,7 +90,7 @@ fn builder(options: Options) -> Result<PipelineBuilder, Error> {
         builder = match kind.to_ascii_lowercase().as_str() {
             _ if is_stdout(&sink) => builder.sink("stdout", StdoutSink::new()),
             "postgres" | "postgresql" if rest.starts_with("//") => {
-                builder.sink(next_name("postgres", &mut databases), PostgresSink::new(sink))
+                builder.sink(next_name("postgres", &mut databases), PostgresSink::new(sink).stored_as("postgres"))
             }
             "tantivy" if !rest.is_empty() => {
                 // As in a URL, tantivy://index is the folder `index`, not one at the root.

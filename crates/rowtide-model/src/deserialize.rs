@@ -134,7 +134,8 @@ impl<'a> Deserializer<'a> for Field<'a> {
             Value::Double(number) => visitor.visit_f64(number),
             Value::Decimal(text) | Value::Text(text) => visitor.visit_borrowed_str(text),
             Value::Json(json) => from_json(json, |document| document.deserialize_any(visitor)),
-            Value::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
+            // As a list, since a type such as `serde_json::Value` takes no bytes.
+            Value::Bytes(bytes) => SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor),
             Value::Date(date) => visitor.visit_string(date.to_string()),
             Value::DateTime(time) => visitor.visit_string(iso(time, "")),
             Value::Timestamp(time) => visitor.visit_string(iso(time, "Z")),
@@ -170,11 +171,19 @@ impl<'a> Deserializer<'a> for Field<'a> {
         self.deserialize_str(visitor)
     }
 
+    fn deserialize_bytes<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Mismatch> {
+        match self.value {
+            Value::Bytes(bytes) => self.named(visitor.visit_borrowed_bytes(bytes)),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_byte_buf<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Mismatch> {
+        self.deserialize_bytes(visitor)
+    }
+
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Mismatch> {
         match (self.value, self.ty) {
-            (Value::Bytes(bytes), _) => {
-                self.named(SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor))
-            }
             (Value::Text(labels), ColumnType::Set { .. }) => {
                 let labels = labels.split_terminator(',').map(|label| Field { value: Value::Text(label), ..self });
                 self.named(SeqDeserializer::new(labels).deserialize_any(visitor))
@@ -217,6 +226,6 @@ impl<'a> Deserializer<'a> for Field<'a> {
 
     forward_to_deserialize_any! {
         <W: Visitor<'a>>
-        char bytes byte_buf unit unit_struct tuple_struct map struct identifier
+        char unit unit_struct tuple_struct map struct identifier
     }
 }

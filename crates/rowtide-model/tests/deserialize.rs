@@ -106,3 +106,13 @@ fn a_tuple_goes_by_order_and_an_error_names_the_column() {
     assert!(row.deserialize::<(i16, i64, String)>().unwrap_err().to_string().contains(r#"column "total""#));
     assert!(row.deserialize::<(i16, i128, String)>().unwrap_err().to_string().contains(r#"column "total""#));
 }
+
+#[test]
+fn bytes_read_as_a_slice_or_as_any_json() {
+    let (table, values) = table(&[("bytes", Value::Bytes(&[0, 255]))]);
+    assert_eq!(values.row(&table, 0).deserialize::<(&[u8],)>().unwrap().0, [0, 255]);
+    assert_eq!(
+        values.row(&table, 0).deserialize::<serde_json::Value>().unwrap(),
+        serde_json::json!({ "bytes": [0, 255] })
+    );
+}

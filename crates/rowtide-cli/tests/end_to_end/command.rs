@@ -104,3 +104,36 @@ fn names_in_any_case_on_a_server_that_folds_them() {
     rig.source.run("ALTER TABLE oRDERS ADD n INT DEFAULT 4");
     rig.once();
 }
+
+#[test]
+fn an_interrupted_once_is_no_success() {
+    let mut rig = Rig::new();
+    rig.source.run("CREATE TABLE t (n INT); BEGIN; INSERT INTO t VALUES (1)");
+    let mut engine = rig.start(&["--once"]);
+    engine.wait_for_log("copying");
+    engine.process.signal(Signal::Term).unwrap();
+    engine.fails_with(&["stopped before catching up"]);
+}
+
+#[test]
+fn a_postgres_sink_keeps_its_checkpoint_when_another_is_taken_out() {
+    let (mut rig, other) = (Rig::new(), Rig::new());
+    rig.source.fill("t", 1);
+    for sinks in [&["--sink", &other.target.url, "--sink", &rig.target.url][..], &["--sink", &rig.target.url]] {
+        let log = Engine::start(&rig.arguments(), &[sinks, &["--once"]].concat(), Stdio::null()).success();
+        assert_eq!(log.contains("copying"), sinks.len() == 4, "{log}");
+    }
+}
+
+#[test]
+fn a_row_without_a_key_is_found_though_its_virtual_column_depends_on_the_session() {
+    let mut rig = Rig::new();
+    rig.source.run(
+        "SET time_zone = '+09:00'; CREATE TABLE t (at TIMESTAMP NULL, day DATE AS (DATE(at)) VIRTUAL); \
+         INSERT INTO t (at) VALUES ('2020-01-02 01:00')",
+    );
+    rig.consumer.ignored_columns.push("day".into());
+    rig.start(&["--once"]).success();
+    rig.source.run("DELETE FROM t");
+    rig.once();
+}

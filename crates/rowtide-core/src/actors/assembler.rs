@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowtide_decode::{LogEvent, LogReader};
-use rowtide_model::{BatchBuilder, Event};
+use rowtide_model::{BatchBuilder, Event, Origin};
 use rowtide_mysql::Packets;
 use tokio_util::sync::CancellationToken;
 
@@ -58,6 +58,7 @@ impl<'a> Assembler<'a> {
 
     /// Runs until the pipeline stops or the sinks have gone.
     pub(super) async fn run(mut self, log: Receiver<Events>) -> Result<(), Error> {
+        self.announce().await?;
         let mut events = None;
         while self.outlet.has_sinks() {
             // A step that came before these events has to be seen before them.
@@ -76,6 +77,20 @@ impl<'a> Assembler<'a> {
             }
         }
         self.deliver().await
+    }
+
+    /// Gives each table of a start without a copy one that has no rows.
+    async fn announce(&mut self) -> Result<(), Error> {
+        for table in self.state.unannounced() {
+            self.state.progress.unannounced_from = Some(table.name.clone());
+            self.deliver().await?;
+            let origin = &Origin::now_at(&self.state.progress.position);
+            self.batch.push(Event::CopyStart { table: &table, replaces: false, origin });
+            self.batch.push(Event::CopyEnd(&table));
+            self.has_news = true;
+        }
+        self.state.progress.unannounced_from = None;
+        Ok(())
     }
 
     async fn read(&mut self, events: &Packets) -> Result<(), Error> {

@@ -17,7 +17,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// A batch this large means that more is on its way, which is worth a short wait.
 const LARGE_BATCH_BYTES: usize = 64 << 10;
 /// A database holds locks on each table that it makes or drops until it commits, and has room for only so many.
-pub(super) const MOST_TABLES_PER_FLUSH: usize = 64;
+const MOST_TABLES_PER_FLUSH: usize = 64;
 const LINGER: Duration = Duration::from_millis(20);
 
 pub(super) struct Feed {
@@ -81,7 +81,7 @@ impl Feed {
         }
     }
 
-    pub(super) async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {
+    async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {
         if batch.is_empty() {
             return Ok(());
         }

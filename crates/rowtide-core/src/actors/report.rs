@@ -47,7 +47,9 @@ pub(crate) struct Reached {
 
 impl Reached {
     pub(super) fn new(state: &mut State) -> Self {
-        let (live_tables, waiting_tables) = state.catalog.counts();
+        let (live, waiting) = state.catalog.counts();
+        let is_announced = state.progress.unannounced_from.is_none();
+        let (live_tables, waiting_tables) = if is_announced { (live, waiting) } else { (0, live + waiting) };
         let (position, server) = (state.progress.position.clone(), state.progress.server.clone());
         Self { checkpoint: state.checkpoint(), position, server, live_tables, waiting_tables }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::backoff::Backoff;
-use super::feed::{Feed, MOST_TABLES_PER_FLUSH};
+use super::feed::Feed;
 use super::keeper::{Keeper, Store};
 use super::lane::{self, Place};
 use super::outlet::Delivery;
@@ -133,14 +133,8 @@ impl SinkActor {
     /// Gives the sink its first checkpoint at once, so that "now" does not move if the process dies.
     async fn start_without_copy(&mut self) -> Result<Reached, Failure> {
         let server = Server::check(&self.runtime.config.source, &self.selection).await.map_err(Failure::Engine)?;
-        let (mut state, batches) = start::without_copy(&server, &self.start).await.map_err(Failure::Engine)?;
+        let mut state = start::without_copy(&server, &self.start).await.map_err(Failure::Engine)?;
         let reached = Reached::new(&mut state);
-        for batch in batches {
-            self.feed.write(&batch).await.map_err(Failure::Sink)?;
-            if self.feed.unflushed_tables >= MOST_TABLES_PER_FLUSH {
-                self.feed.flush(&Reached::new(&mut State::default())).await.map_err(Failure::Sink)?;
-            }
-        }
         self.feed.flush(&reached).await.map_err(Failure::Sink)?;
         Ok(reached)
     }

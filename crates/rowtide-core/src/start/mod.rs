@@ -8,18 +8,18 @@ mod gtids;
 use std::sync::Arc;
 
 use rowtide_decode::LogReader;
-use rowtide_model::{Batch, BatchBuilder, Event, Origin, Position, TableName};
+use rowtide_model::{Position, TableName};
 
 use self::gtids::GtidSet;
 use crate::actors::source;
-use crate::selection::{Projection, TableFilter};
+use crate::selection::TableFilter;
 use crate::server::{Server, Session, describe, list_tables};
 use crate::state::{Phase, State};
 use crate::stream::{Assembly, Outcome, Routes};
 use crate::{Error, Start};
 
-/// The state at `start`, and a batch that introduces each of its tables.
-pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(State, Vec<Batch>), Error> {
+/// The state at `start`, whose tables the sink has yet to hear of.
+pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<State, Error> {
     let mut session = server.session().await?;
     let (position, passed) = match start {
         Start::Copy | Start::Now => (session.log_end().await?, GtidSet::default()),
@@ -48,16 +48,8 @@ pub(crate) async fn without_copy(server: &Server, start: &Start) -> Result<(Stat
         error => error,
     })?;
 
-    let (mut projection, origin) =
-        (Projection::new(server.selection.columns.clone()), Origin::now_at(&state.progress.position));
-    let introduce = |name: &TableName| {
-        let (table, mut batch) = (&state.catalog.phase(name)?.schema()?.table, BatchBuilder::default());
-        batch.push(Event::CopyStart { table, replaces: false, origin: &origin });
-        batch.push(Event::CopyEnd(table));
-        Some(projection.apply(batch).finish())
-    };
-    let batches = state.catalog.names().iter().filter_map(introduce).collect();
-    Ok((state, batches))
+    state.progress.unannounced_from = Some(TableName::new("", ""));
+    Ok(state)
 }
 
 /// Moves the state past the leading transactions that are in `passed`, and makes stale each table that a statement

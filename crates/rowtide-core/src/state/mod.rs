@@ -2,7 +2,9 @@
 
 mod catalog;
 
-use rowtide_model::{BatchBuilder, Event, Origin, Position, TableName};
+use std::sync::Arc;
+
+use rowtide_model::{BatchBuilder, Event, Origin, Position, Table, TableName};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::catalog::{Cascade, Catalog, Phase, Schema};
@@ -27,6 +29,8 @@ pub(crate) struct Progress {
     pub(crate) file_created: Option<u32>,
     /// How far the table that is being copied has come.
     pub(crate) cursor: Cursor,
+    /// After a start without a copy, the first name among the live tables that the sinks have not heard of.
+    pub(crate) unannounced_from: Option<TableName>,
     /// After a crash, sinks may hold rows of tables that appear in the log before this position.
     repeats_until: Option<Position>,
 }
@@ -84,6 +88,18 @@ impl State {
             }
         }
         tables.iter().filter(|name| filter.matches(name)).for_each(|name| self.discover(name));
+    }
+
+    /// The live tables that the sinks have not heard of, in order.
+    pub(crate) fn unannounced(&self) -> Vec<Arc<Table>> {
+        let Some(first) = &self.progress.unannounced_from else { return Vec::new() };
+        let live = |name: &TableName| match self.catalog.phase(name)? {
+            Phase::Live(schema) if name >= first => Some(schema.table.clone()),
+            _ => None,
+        };
+        let mut tables: Vec<_> = self.catalog.names().iter().filter_map(live).collect();
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
+        tables
     }
 
     /// Adds a captured table, unless it is known.

@@ -4,7 +4,8 @@ use std::error::Error as StdError;
 use std::sync::{Arc, Mutex};
 
 use rowtide_core::{
-    Batch, BatchStream, Checkpoint, CheckpointStore, Error, SinkError, SinkOptions, async_trait, batch_stream, sink_fn,
+    Batch, BatchStream, Checkpoint, CheckpointStore, Error, SinkError, SinkOptions, Start, async_trait, batch_stream,
+    sink_fn,
 };
 use rowtide_testkit::MemoryStore;
 
@@ -57,6 +58,15 @@ async fn a_streams_batch_is_delivered_only_when_the_next_is_asked_for() {
         pipeline.stopped().await.unwrap();
         assert!(matches!(pipeline.caught_up().await, Err(Error::Stopped)));
     }
+}
+
+#[tokio::test]
+async fn a_stream_can_start_without_a_copy() {
+    let (mut shop, (sink, mut batches)) = (Shop::new(), batch_stream());
+    let _pipeline =
+        shop.pipeline().sink_with("stream", sink, SinkOptions::new().start(Start::Now)).start().await.unwrap();
+    shop.run("DELETE FROM orders");
+    assert_eq!(next_change(&mut batches).await, "do1");
 }
 
 #[derive(Clone, Default)]

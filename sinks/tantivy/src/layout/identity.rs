@@ -48,7 +48,7 @@ pub type RowHash = [u8; 16];
 
 pub fn hash(row: Row<'_>) -> RowHash {
     let mut content = of_table(&row.table().name).into_bytes();
-    stored::write(row, 0..row.table().columns.len(), &mut content);
+    stored::write(row, row.table().identity().into_iter(), &mut content);
     *Sha256::digest(content).first_chunk().expect("a digest has 32 bytes")
 }
 

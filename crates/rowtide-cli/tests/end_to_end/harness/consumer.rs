@@ -26,6 +26,8 @@ pub struct Consumer {
     pub forgives_repeats: bool,
     /// Tables whose rows are a multiset although the source has a key.
     pub keyless: Vec<String>,
+    /// Columns that it does not keep.
+    pub ignored_columns: Vec<String>,
     /// The `op` of each line so far.
     pub ops: String,
     pub sources: Vec<Value>,
@@ -65,7 +67,13 @@ impl Consumer {
         let fields: HashMap<&str, &RawValue> = serde_json::from_str(line).unwrap();
         let row = |name| {
             let row: Option<BTreeMap<String, &RawValue>> = serde_json::from_str(fields[name].get()).unwrap();
-            row.map(|row| JsonRow::from_iter(row.into_iter().map(|(name, value)| (name, value.get().to_owned()))))
+            row.map(|row| {
+                JsonRow::from_iter(
+                    row.into_iter()
+                        .filter(|(name, _)| !self.ignored_columns.contains(name))
+                        .map(|(name, value)| (name, value.get().to_owned())),
+                )
+            })
         };
         let (before, after, op) = (row("before"), row("after"), &fields["op"].get()[1..2]);
         assert_eq!((before.is_some(), after.is_some()), ("ud".contains(op), "rcu".contains(op)), "{line:.500}");
