@@ -4,7 +4,9 @@ mod catalog;
 mod gaps;
 mod schema;
 
-use rowtide_model::{BatchBuilder, Event, Origin, Position, TableName};
+use std::sync::Arc;
+
+use rowtide_model::{BatchBuilder, Event, Origin, Position, Table, TableName};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::catalog::Catalog;
@@ -35,6 +37,8 @@ pub(crate) struct Progress {
     pub(crate) cursor: Cursor,
     /// Where each XA transaction starts that is prepared, and neither committed nor rolled back.
     pub(crate) prepared: Vec<Position>,
+    /// After a start without a copy, the first name among the live tables that the sinks have not heard of.
+    pub(crate) unannounced_from: Option<TableName>,
     /// After a crash, sinks may have been sent the events up to this position already.
     repeats_until: Option<Position>,
 }
@@ -100,6 +104,18 @@ impl State {
         }
         tables.iter().filter(|name| filter.matches(name)).for_each(|name| self.discover(name));
         self.advance(&self.progress.position.clone());
+    }
+
+    /// The live tables that the sinks have not heard of, in order.
+    pub(crate) fn unannounced(&self) -> Vec<Arc<Table>> {
+        let Some(first) = &self.progress.unannounced_from else { return Vec::new() };
+        let live = |name: &TableName| match self.catalog.phase(name)? {
+            Phase::Live(schema) if name >= first => Some(schema.table.clone()),
+            _ => None,
+        };
+        let mut tables: Vec<_> = self.catalog.names().iter().filter_map(live).collect();
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
+        tables
     }
 
     /// Adds a captured table, unless it is known.
