@@ -1,5 +1,6 @@
 -- Rows are logged at XA PREPARE but count only at XA COMMIT, which may come after a restart.
 -- @server own
+-- @no-recopy
 CREATE TABLE t (id INT PRIMARY KEY);
 -- @sync
 XA START 'no'; INSERT INTO t VALUES (2); XA END 'no'; XA PREPARE 'no';

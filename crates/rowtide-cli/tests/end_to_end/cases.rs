@@ -33,8 +33,8 @@ macro_rules! cases {
 
 cases! {
     ddl_add_with_default ddl_converts_values ddl_create_drop_truncate ddl_everyday ddl_invisible_columns
-    ddl_online_cut_over ddl_partitions ddl_rename_swap ddl_reorder_while_stopped
-    key_ambiguous_text key_cascades_uncaptured_parent key_cascades key_none key_unusual key_updates
+    ddl_online_cut_over ddl_migration_tools ddl_partitions ddl_rename_swap ddl_reorder_while_stopped
+    key_ambiguous_text key_cascades_uncaptured_parent key_cascades key_cascades_by_collation key_cascades_deep key_cascades_follow_ddl key_none key_unusual key_updates
     log_compressed log_harmless_statements log_partial_images log_partial_json log_rotation log_statement_format
     log_statement_through_trigger log_tagged_gtids
     txn_large_row txn_savepoint txn_spills txn_xa
