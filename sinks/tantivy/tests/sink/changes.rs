@@ -1,6 +1,7 @@
 //! Which documents there are after changes, re-copies and restarts.
 
-use rowtide_core::{Event, Op, Origin, Value};
+use rowtide_core::{Date, DateTime, Event, Op, Origin, Time, Value};
+use serde_json::json;
 
 use crate::harness::{INT, Rig, TEXT, pair, pairs, table};
 
@@ -100,4 +101,36 @@ fn a_table_that_leaves_takes_its_documents_and_its_re_copy_along() {
     rig.flush();
     assert_eq!((rig.ids("*"), rig.side_files()), (vec![1], 1));
     assert!(rig.reader.search_table("db.a", "*", 1).is_err());
+}
+
+#[test]
+fn values_are_stored_exactly_by_a_first_copy_and_through_a_spool() {
+    let (date, digits) = (Date { year: 2031, month: 2, day: 31 }, format!("-{}.{}", "9".repeat(35), "0".repeat(30)));
+    let moment = DateTime { date, hour: 1, minute: 2, second: 3, microsecond: 4 };
+    let cases = [
+        (Value::Null, json!(null)),
+        (Value::Int(i64::MIN), json!(i64::MIN)),
+        (Value::UInt(u64::MAX), json!(u64::MAX)),
+        (Value::Bit(u64::MAX), json!(u64::MAX)),
+        (Value::Float(0.1), json!(0.1)),
+        (Value::Double(2.225073858507201e-308), json!(2.225073858507201e-308)),
+        (Value::Decimal(&digits), json!(digits)),
+        (Value::Text("a\0b"), json!("a\0b")),
+        (Value::Json("[1.0]"), json!("[1.0]")),
+        (Value::Bytes(&[0, 255]), json!("AP8=")),
+        (Value::Date(date), json!("2031-02-31")),
+        (Value::DateTime(moment), json!("2031-02-31 01:02:03.000004")),
+        (Value::Timestamp(DateTime::default()), json!("0000-00-00 00:00:00.000000")),
+        (Value::Time(Time { micros: -1 }), json!("-00:00:00.000001")),
+    ];
+    let (mut rig, table) = (Rig::new(), pairs("t", &[0]));
+    for copy in 0..2 {
+        rig.start_copy(&table);
+        (0..).zip(&cases).for_each(|(id, case)| rig.change(&table, Op::Read, &[Value::Int(100 * copy + id), case.0]));
+        rig.event(Event::CopyEnd(&table));
+        rig.flush();
+        for (id, (_, stored)) in (100 * copy..).zip(&cases) {
+            assert_eq!(rig.reader.search(&format!("id:{id}"), 1).unwrap()[0].row["v"], *stored);
+        }
+    }
 }
