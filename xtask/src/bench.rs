@@ -10,6 +10,7 @@ mod programs;
 mod report;
 mod rowtide;
 mod state;
+mod tables;
 mod workload;
 
 use anyhow::{Context, Result};
@@ -46,9 +47,15 @@ pub struct Options {
     /// Time only these contenders
     #[arg(long, value_name = "CONTENDER", value_delimiter = ',')]
     only: Vec<Entrant>,
+    /// Instead, measure a start, a flush and a DDL statement with 1 and with 5,000 tables
+    #[arg(long, exclusive = true)]
+    many_tables: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    if options.many_tables {
+        return tables::run();
+    }
     let workloads = if options.workloads.is_empty() { WORKLOADS } else { &options.workloads };
     let mut entrants = Entrant::value_variants().to_vec();
     entrants.retain(|entrant| options.only.is_empty() || options.only.contains(entrant));

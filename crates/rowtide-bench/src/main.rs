@@ -2,6 +2,8 @@
 //!
 //! Each command prints numbers, one a line.
 
+mod tables;
+
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -22,6 +24,8 @@ enum Command {
     Bare(Source),
     /// Commit rows one at a time to a new table, and print the seconds until each is found in the index
     Latency(Source),
+    /// Replicate so many new tables to Postgres, and print what each kind of work takes
+    Tables { source: String, target: String, count: usize },
     /// Print how many documents an index has
     Documents { folder: PathBuf },
 }
@@ -43,6 +47,7 @@ async fn main() -> Result<()> {
         }
         Command::Bare(source) => println!("{}", index_bare(&source).await?.as_secs_f64()),
         Command::Latency(source) => probe(&source).await?.iter().for_each(|wait| println!("{}", wait.as_secs_f64())),
+        Command::Tables { source, target, count } => tables::measure(&source, &target, count).await?,
         Command::Documents { folder } => println!("{}", SearchReader::open(folder)?.searcher()?.num_docs()),
     }
     Ok(())
