@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use rowtide_core::{Batch, Checkpoint, Resume, Sink, SinkContext, SinkError, async_trait};
+use rowtide_core::{Batch, Checkpoint, Follows, Resume, Sink, SinkContext, SinkError, async_trait};
 
 use crate::error::Result;
 use crate::write::Writer;
@@ -61,6 +61,10 @@ impl Sink for TantivySink {
         let (writer, checkpoint) = self.off_runtime(move || Writer::open(&folder, mapping)).await?;
         self.writer = Some(writer);
         Ok(Resume::From(checkpoint))
+    }
+
+    fn follows(&self) -> Follows {
+        self.mapping.follows()
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {

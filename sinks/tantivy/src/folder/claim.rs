@@ -4,10 +4,9 @@ use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use tantivy::directory::MmapDirectory;
 use tantivy::{Index, IndexSettings};
 
-use super::{Manifest, read_meta};
+use super::{Manifest, Staging, read_meta};
 use crate::error::Result;
 use crate::{IndexError, Mapping};
 
@@ -16,8 +15,8 @@ const LOCK_FILE: &str = "rowtide.lock";
 /// A killed process's lock can outlive it.
 const LOCK_WAIT: Duration = Duration::from_secs(10);
 
-/// Opens or creates the index. Gives its last commit's manifest, and the file that holds the lock.
-pub fn claim(folder: &Path, mapping: &Mapping) -> Result<(Index, Option<Manifest>, File)> {
+/// Opens or creates the index. Gives its directory, its last commit's manifest, and the file that holds the lock.
+pub fn claim(folder: &Path, mapping: &Mapping) -> Result<(Index, Staging, Option<Manifest>, File)> {
     let stored = || read_meta(folder)?.map_or(Ok(None), |meta| Manifest::from_meta(folder, &meta));
     fs::create_dir_all(folder)?;
     let has_files = fs::read_dir(folder)?.flatten().any(|entry| entry.file_name() != "lost+found");
@@ -26,17 +25,17 @@ pub fn claim(folder: &Path, mapping: &Mapping) -> Result<(Index, Option<Manifest
     }
 
     let lock = lock(folder)?;
-    let (manifest, directory) = (stored()?, MmapDirectory::open(folder)?);
+    let (manifest, directory) = (stored()?, Staging::open(folder)?);
     let mut index = match manifest {
-        Some(_) => Index::open(directory)?,
-        None => Index::create(directory, mapping.schema.clone(), IndexSettings::default())?,
+        Some(_) => Index::open(directory.clone())?,
+        None => Index::create(directory.clone(), mapping.schema.clone(), IndexSettings::default())?,
     };
     if index.schema() != mapping.schema || manifest.as_ref().is_some_and(|stored| stored.mapping != mapping.version) {
         return Err(IndexError::OtherMapping(folder.to_owned()).into());
     }
     index.set_tokenizers(mapping.tokenizers.clone());
     index.set_fast_field_tokenizers(mapping.tokenizers.clone());
-    Ok((index, manifest, lock))
+    Ok((index, directory, manifest, lock))
 }
 
 fn lock(folder: &Path) -> Result<File> {

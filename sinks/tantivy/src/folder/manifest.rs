@@ -9,6 +9,7 @@ use crate::IndexError;
 use crate::error::{Result, is_not_found};
 
 const FORMAT_VERSION: u32 = 1;
+pub const META_FILE: &str = "meta.json";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -36,7 +37,7 @@ pub struct Spooled {
 
 /// The text of tantivy's `meta.json`, which every commit and merge replaces.
 pub fn read_meta(folder: &Path) -> Result<Option<Vec<u8>>> {
-    match std::fs::read(folder.join("meta.json")) {
+    match std::fs::read(folder.join(META_FILE)) {
         Err(error) if is_not_found(&error) => Ok(None),
         meta => Ok(Some(meta?)),
     }

@@ -4,8 +4,10 @@ mod catalog;
 mod claim;
 mod manifest;
 mod side_files;
+mod staging;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use claim::claim;
 pub(crate) use manifest::{Manifest, Spooled, read_meta};
 pub(crate) use side_files::SideFiles;
+pub(crate) use staging::Staging;

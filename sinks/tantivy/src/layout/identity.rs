@@ -43,12 +43,16 @@ fn write_bytes(bytes: &[u8], id: &mut Vec<u8>) {
     id.extend([0, 0]);
 }
 
-/// What equal rows of one table without a key have in common.
+/// What equal rows of one table without a key have in common. It outlasts a move of a column, and a new one that is NULL.
 pub type RowHash = [u8; 16];
 
 pub fn hash(row: Row<'_>) -> RowHash {
-    let mut content = of_table(&row.table().name).into_bytes();
-    stored::write(row, row.table().identity().into_iter(), &mut content);
+    let table = row.table();
+    let mut columns = table.identity();
+    columns.retain(|&column| row.value(column) != Value::Null);
+    columns.sort_unstable_by_key(|&column| &table.columns[column].name);
+    let mut content = of_table(&table.name).into_bytes();
+    stored::write(row, columns.into_iter(), &mut content);
     *Sha256::digest(content).first_chunk().expect("a digest has 32 bytes")
 }
 

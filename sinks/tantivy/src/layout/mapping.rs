@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rowtide_core::Row;
+use rowtide_core::{Follows, Row};
 use tantivy::TantivyDocument;
 use tantivy::schema::{BytesOptions, Field, STORED, STRING, Schema};
 use tantivy::tokenizer::TokenizerManager;
@@ -82,6 +82,11 @@ impl Mapping {
         tokenizers.register(Self::TOKENIZER, words::Splitter { labelled: false });
         tokenizers.register(automatic::TOKENIZER, words::Splitter { labelled: true });
         Self { version, schema: schema.build(), tokenizers, id, table, to_documents }
+    }
+
+    /// Following takes the rows, which only the automatic mapping stores.
+    pub(crate) fn follows(&self) -> Follows {
+        if self.version.is_none() { Follows { schema_changes: true, actions: false } } else { Follows::NOTHING }
     }
 
     /// The row's documents, marked with its identity and its table.

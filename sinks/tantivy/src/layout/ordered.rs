@@ -40,26 +40,35 @@ pub fn parse(kind: Kind, text: &str) -> Option<Vec<u8>> {
     match kind {
         Kind::Number => write_number(text, &mut term)?,
         Kind::Date => {
-            let text = text.strip_suffix('Z').unwrap_or(text);
-            let (parts, micros) = parts(text, &['-', 'T', ' ', ':'], &[9999, 12, 31, 23, 59, 59])?;
-            let part = |index: usize| parts.get(index).map_or(0, |&part| part as u8);
-            let date = Date { year: parts[0], month: part(1), day: part(2) };
-            let microsecond = micros.unwrap_or(0);
-            write_date(DateTime { date, hour: part(3), minute: part(4), second: part(5), microsecond }, &mut term);
-            match micros {
-                None => term.truncate(2 + parts.len()),
-                Some(_) if parts.len() < 6 => return None,
-                Some(_) => {}
+            let (time, parts) = parse_date(text)?;
+            write_date(time, &mut term);
+            if let Some(parts) = parts {
+                term.truncate(2 + parts);
             }
         }
-        Kind::Time => {
-            let (parts, micros) = parts(text.strip_prefix('-').unwrap_or(text), &[':'], &[838, 59, 59])?;
-            let (minutes, seconds) = (*parts.get(1)? as u8, parts.get(2).map_or(0, |&part| part as u8));
-            write_time(Time::new(text.starts_with('-'), parts[0], minutes, seconds, micros.unwrap_or(0)), &mut term);
-        }
+        Kind::Time => write_time(parse_time(text)?, &mut term),
         Kind::Text | Kind::Json | Kind::Bytes => return None,
     }
     Some(term)
+}
+
+/// Also gives how many parts there are from the year on, unless the text goes down to a fraction of a second.
+pub fn parse_date(text: &str) -> Option<(DateTime, Option<usize>)> {
+    let text = text.strip_suffix('Z').unwrap_or(text);
+    let (parts, micros) = parts(text, &['-', 'T', ' ', ':'], &[9999, 12, 31, 23, 59, 59])?;
+    let part = |index: usize| parts.get(index).map_or(0, |&part| part as u8);
+    let date = Date { year: parts[0], month: part(1), day: part(2) };
+    let time = DateTime { date, hour: part(3), minute: part(4), second: part(5), microsecond: micros.unwrap_or(0) };
+    match micros {
+        None => Some((time, Some(parts.len()))),
+        Some(_) => (parts.len() == 6).then_some((time, None)),
+    }
+}
+
+pub fn parse_time(text: &str) -> Option<Time> {
+    let (parts, micros) = parts(text.strip_prefix('-').unwrap_or(text), &[':'], &[838, 59, 59])?;
+    let (minutes, seconds) = (*parts.get(1)? as u8, parts.get(2).map_or(0, |&part| part as u8));
+    Some(Time::new(text.starts_with('-'), parts[0], minutes, seconds, micros.unwrap_or(0)))
 }
 
 /// The numbers between `separators`, each within its limit, and the microseconds after a point.

@@ -38,9 +38,14 @@ impl Hit {
             Ok(serde_json::from_slice(document.get_first(field).and_then(|json| json.as_bytes()).ok_or(INCOMPLETE)?)?)
         };
         let table = document.get_first(view.table_field).and_then(|term| identity::table_name(term.as_str()?));
-        let (table, row) = (table.ok_or(INCOMPLETE)?, object(ROW)?);
+        let (table, mut row) = (table.ok_or(INCOMPLETE)?, object(ROW)?);
+        let columns = || view.catalog.columns(&table).into_iter().flatten();
+        // A column that was added as NULL is not in older documents.
+        for (column, _) in columns() {
+            row.entry(column).or_insert(Value::Null);
+        }
         let snippet = |(column, kind): &(String, _)| Snippet::find(column, *kind, row.get(column)?.as_str()?, phrases);
-        let snippets = view.catalog.columns(&table).into_iter().flatten().filter_map(snippet).collect();
+        let snippets = columns().filter_map(snippet).collect();
         Ok(Self { table, key: object(KEY)?, score, row, snippets })
     }
 }

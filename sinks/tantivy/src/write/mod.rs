@@ -1,5 +1,6 @@
 //! From events to commits.
 
+mod committed;
 mod multiset;
 mod queue;
 mod rows;

@@ -103,7 +103,8 @@ impl Multiset {
 impl Equals {
     fn find_committed(&mut self, hash: RowHash, queue: &mut Queue) -> Result<()> {
         let [first, last] = [0, u64::MAX].map(|occurrence| identity::of_occurrence(hash, occurrence));
-        for (segment, ids) in queue.committed_ids()? {
+        for segment in queue.committed()?.segment_readers() {
+            let ids = segment.inverted_index(queue.id)?;
             let mut terms = ids.terms().range().ge(&first).le(&last).into_stream()?;
             while self.ids.len() < self.deletes && terms.advance() {
                 // A row's documents are deleted together, so the first speaks for all.

@@ -1,7 +1,6 @@
 //! Hands documents and deletes to tantivy in groups, with a bound on the bytes that wait for its threads.
 
 use std::num::NonZero;
-use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -9,11 +8,10 @@ use rowtide_core::{Row, Value};
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, UserOperation};
 use tantivy::query::TermSetQuery;
 use tantivy::schema::Field;
-use tantivy::{
-    Directory, Document, Index, IndexWriter, InvertedIndexReader, ReloadPolicy, SegmentReader, TantivyDocument, Term,
-};
+use tantivy::{Document, Index, IndexWriter, ReloadPolicy, Searcher, TantivyDocument, Term};
 
 use crate::error::Result;
+use crate::folder::Staging;
 
 const MAX_THREADS: usize = 4;
 /// Shared by the indexing threads.
@@ -37,30 +35,28 @@ pub fn index_writer<D: Document>(index: &Index) -> tantivy::Result<IndexWriter<D
     Ok(writer)
 }
 
-/// A segment with its terms of identity.
-type SegmentIds = (SegmentReader, Arc<InvertedIndexReader>);
-
 pub struct Queue {
     writer: IndexWriter<Queued>,
-    id: Field,
+    staging: Staging,
+    pub id: Field,
     added: Vec<(Vec<u8>, Vec<TantivyDocument>)>,
     /// For each deleted identity, how many of `added` came before its last delete.
     deleted: HashMap<Vec<u8>, usize>,
     bytes: usize,
     /// Holds a message for each group that tantivy has not indexed yet.
     waiting: (flume::Sender<()>, flume::Receiver<()>),
-    committed: Option<Vec<SegmentIds>>,
+    committed: Option<Searcher>,
 }
 
 impl Queue {
-    pub fn new(index: &Index, id: Field) -> Result<Self> {
+    pub fn new(index: &Index, staging: Staging, id: Field) -> Result<Self> {
         let writer = index_writer(index)?;
         // A crash may have left files with names that the next commit will want.
         writer.garbage_collect_files().wait()?;
         // The first operation gets the last commit's stamp, so a merge would take a first delete for committed.
         writer.run([])?;
         let (added, deleted, waiting) = (Vec::new(), HashMap::default(), flume::bounded(WAITING_GROUPS));
-        Ok(Self { writer, id, added, deleted, bytes: 0, waiting, committed: None })
+        Ok(Self { writer, staging, id, added, deleted, bytes: 0, waiting, committed: None })
     }
 
     pub fn add(&mut self, row: Row<'_>, documents: Vec<TantivyDocument>, id: Vec<u8>) -> Result<()> {
@@ -87,29 +83,43 @@ impl Queue {
         Ok(())
     }
 
-    /// The identities as of the last commit, those of deleted documents included.
-    pub fn committed_ids(&mut self) -> Result<&[SegmentIds]> {
-        if self.committed.is_none() {
-            let reader = self.writer.index().reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
-            let with_ids = |segment: &SegmentReader| Ok((segment.clone(), segment.inverted_index(self.id)?));
-            self.committed = Some(reader.searcher().segment_readers().iter().map(with_ids).collect::<Result<_>>()?);
+    /// The last commit, private or not.
+    pub fn committed(&mut self) -> Result<Searcher> {
+        if let Some(searcher) = &self.committed {
+            return Ok(searcher.clone());
         }
-        Ok(self.committed.as_deref().unwrap_or_default())
+        // Each segment has its own cache, and rows are read in order.
+        let reader = self.writer.index().reader_builder().doc_store_cache_num_blocks(1);
+        let searcher = reader.reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
+        Ok(self.committed.insert(searcher).clone())
+    }
+
+    /// Commits for the writer's own searches. Readers do not see it, and it is lost unless a real commit follows.
+    pub fn commit_privately(&mut self) -> Result<()> {
+        self.staging.hold_back(self.writer.index())?;
+        self.commit_to_directory("")
     }
 
     pub fn commit(&mut self, payload: &str) -> Result<()> {
-        self.submit()?;
-        self.committed = None;
-        let mut commit = self.writer.prepare_commit()?;
-        commit.set_payload(payload);
-        commit.commit()?;
-        // tantivy does not sync the rename that is the commit.
-        Ok(self.writer.index().directory().sync_directory()?)
+        self.commit_to_directory(payload)?;
+        if self.staging.publish()? {
+            self.writer.garbage_collect_files().wait()?;
+        }
+        Ok(())
     }
 
     /// Lets the merges end, or an index that is only written by short runs would never be merged.
     pub fn close(self) -> Result<()> {
         Ok(self.writer.wait_merging_threads()?)
+    }
+
+    fn commit_to_directory(&mut self, payload: &str) -> Result<()> {
+        self.submit()?;
+        self.committed = None;
+        let mut commit = self.writer.prepare_commit()?;
+        commit.set_payload(payload);
+        commit.commit()?;
+        Ok(())
     }
 
     fn grow(&mut self, bytes: usize) -> Result<()> {

@@ -4,16 +4,16 @@ use std::fs::File;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rowtide_core::{Row, Table, TableName};
-use tantivy::{Index, Term};
+use rowtide_core::{Row, SchemaChange, Table, TableName, ValueBuffer};
+use tantivy::Term;
 
-use super::Edit;
 use super::multiset::Multiset;
 use super::queue::Queue;
+use super::{Edit, committed};
 use crate::Mapping;
 use crate::error::Result;
 use crate::folder::{Catalog, Manifest};
-use crate::layout::identity;
+use crate::layout::{alteration, identity, stored};
 
 pub struct Rows {
     pub catalog: Catalog,
@@ -32,10 +32,16 @@ struct Written {
     highest: Vec<u8>,
 }
 
+/// Whether a row that is put may have to replace another.
+#[derive(PartialEq)]
+enum Key {
+    New,
+    MayExist,
+}
+
 impl Rows {
-    pub fn new(index: &Index, mapping: Mapping, catalog: Catalog, serial: u64, scratch: File) -> Result<Self> {
-        let (queue, multiset) = (Queue::new(index, mapping.id)?, Multiset::new(scratch));
-        Ok(Self { catalog, serial, mapping, queue, multiset, written: HashMap::default() })
+    pub fn new(queue: Queue, mapping: Mapping, catalog: Catalog, serial: u64, scratch: File) -> Self {
+        Self { catalog, serial, mapping, queue, multiset: Multiset::new(scratch), written: HashMap::default() }
     }
 
     pub fn next_serial(&mut self) -> u64 {
@@ -53,14 +59,35 @@ impl Rows {
 
     pub fn remove_table(&mut self, name: &TableName) -> Result<()> {
         if self.catalog.contains(name) {
-            self.queue.delete_all(Term::from_field_text(self.mapping.table, &identity::of_table(name)))?;
+            self.queue.delete_all(self.table_term(name))?;
             self.catalog.remove(name);
             self.written.remove(name);
         }
         Ok(())
     }
 
+    /// Gives the table's documents the new schema, from the rows that they store.
+    pub fn alter(&mut self, change: &SchemaChange) -> Result<()> {
+        let (before, after) = (&change.before, &change.after);
+        if alteration::keeps_documents(change) {
+            self.catalog.set(after);
+            return Ok(());
+        }
+        self.commit_privately()?;
+        let old = self.queue.committed()?;
+        self.start_table(after)?;
+        committed::rows_with(&old, &self.table_term(&before.name), |row| {
+            let mut values = ValueBuffer::default();
+            change.convert(stored::read(row, before)?.row(before, 0)).for_each(|value| values.push(value));
+            self.write(after, Edit::Put, values.row(after, 0), Key::New)
+        })
+    }
+
     pub fn apply(&mut self, table: &Arc<Table>, edit: Edit, row: Row<'_>) -> Result<()> {
+        self.write(table, edit, row, Key::MayExist)
+    }
+
+    fn write(&mut self, table: &Arc<Table>, edit: Edit, row: Row<'_>, key: Key) -> Result<()> {
         let written = match self.written.get_mut(&table.name) {
             Some(written) => written,
             None => {
@@ -85,7 +112,7 @@ impl Rows {
                 let id = identity::of_key(row);
                 if id > written.highest {
                     written.highest.clone_from(&id);
-                } else {
+                } else if key == Key::MayExist {
                     self.queue.delete(id.clone())?;
                 }
                 id
@@ -103,10 +130,20 @@ impl Rows {
         self.queue.close()
     }
 
+    fn commit_privately(&mut self) -> Result<()> {
+        self.multiset.settle(&mut self.queue)?;
+        self.queue.commit_privately()
+    }
+
+    fn table_term(&self, name: &TableName) -> Term {
+        Term::from_field_text(self.mapping.table, &identity::of_table(name))
+    }
+
     fn highest_committed(&mut self, name: &TableName) -> Result<Vec<u8>> {
         let first = identity::of_table(name).into_bytes();
         let mut highest = Vec::new();
-        for (_, ids) in self.queue.committed_ids()? {
+        for segment in self.queue.committed()?.segment_readers() {
+            let ids = segment.inverted_index(self.mapping.id)?;
             let mut ids = ids.terms().range().ge(&first).lt([&first[..], &[0xFF]].concat()).backward().into_stream()?;
             if ids.advance() {
                 highest = highest.max(ids.key().to_vec());

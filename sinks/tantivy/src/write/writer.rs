@@ -7,9 +7,10 @@ use std::fs::File;
 use std::path::Path;
 
 use foldhash::HashMap;
-use rowtide_core::{Batch, Checkpoint, Event, TableName};
+use rowtide_core::{Batch, Checkpoint, Event, Follows, TableName};
 
 use super::edits;
+use super::queue::Queue;
 use super::rows::Rows;
 use super::spool::Spool;
 use crate::Mapping;
@@ -21,6 +22,7 @@ pub struct Writer {
     spools: HashMap<TableName, Spool>,
     files: SideFiles,
     committed: Manifest,
+    follows: Follows,
     has_events: bool,
     _lock: File,
 }
@@ -28,7 +30,7 @@ pub struct Writer {
 impl Writer {
     /// Also gives the stored checkpoint, if there is one.
     pub fn open(folder: &Path, mapping: Mapping) -> Result<(Self, Option<Checkpoint>)> {
-        let (index, stored, lock) = claim(folder, &mapping)?;
+        let (index, staging, stored, lock) = claim(folder, &mapping)?;
         let is_new = stored.is_none();
         let committed = stored.unwrap_or_else(|| Manifest::new(mapping.version.clone()));
         let blobs = committed.blobs.iter().map(|name| SideFiles::read(folder, name)).collect::<Result<Vec<_>>>()?;
@@ -39,11 +41,12 @@ impl Writer {
         let reopen = |spooled: &Spooled| Ok((spooled.table.clone(), Spool::open(&mut files, spooled.clone())?));
         let spools = committed.spools.iter().map(reopen).collect::<Result<_>>()?;
         files.keep_only(&committed)?;
-        let mut rows = Rows::new(&index, mapping, catalog, committed.serial, files.scratch()?)?;
+        let (queue, follows) = (Queue::new(&index, staging, mapping.id)?, mapping.follows());
+        let mut rows = Rows::new(queue, mapping, catalog, committed.serial, files.scratch()?);
         if is_new {
             rows.commit(&committed)?;
         }
-        Ok((Self { rows, spools, files, committed, has_events: false, _lock: lock }, checkpoint))
+        Ok((Self { rows, spools, files, committed, follows, has_events: false, _lock: lock }, checkpoint))
     }
 
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
@@ -54,7 +57,10 @@ impl Writer {
                     Some(spool) => edits(change).try_for_each(|(edit, row)| spool.append(edit, row))?,
                     None => edits(change).try_for_each(|(edit, row)| self.rows.apply(change.table, edit, row))?,
                 },
+                Event::SchemaChange(change) if self.follows.schema_changes => self.rows.alter(change)?,
                 Event::Commit => {}
+                // A re-copy that was under way will not end, and the table's later changes belong in the index.
+                Event::Gap { table, .. } => _ = self.spools.remove(&table.name),
                 Event::CopyStart { table, .. } if self.rows.catalog.contains(&table.name) => {
                     let file = format!("copy-{}", self.rows.next_serial());
                     let spool = Spool::open(&mut self.files, Spooled { table: table.name.clone(), file, length: 0 })?;
@@ -71,7 +77,7 @@ impl Writer {
                     self.spools.remove(name);
                     self.rows.remove_table(name)?;
                 }
-                _ => return Err("the sink got a kind of event that only a later release of it knows".into()),
+                _ => return Err("the sink got a kind of event that it does not follow".into()),
             }
         }
         Ok(())

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rowtide_core::{
-    BatchBuilder, Checkpoint, Column, ColumnType, Event, Op, Origin, Resume, Sink, SinkContext, SinkError, Table,
-    TableName, Value,
+    BatchBuilder, Checkpoint, Column, ColumnSource, ColumnType, Event, Op, Origin, Resume, SchemaChange, Sink,
+    SinkContext, SinkError, Table, TableName, Value,
 };
 use rowtide_tantivy::{SearchReader, TantivySink};
 use tempfile::TempDir;
@@ -73,6 +73,11 @@ impl Rig {
         self.events.push_change(op, first, 0);
     }
 
+    pub fn alter(&mut self, before: &Arc<Table>, after: &Arc<Table>, sources: &[ColumnSource<'_>]) {
+        let change = SchemaChange::new(before.clone(), after.clone(), sources.iter().copied());
+        self.event(Event::SchemaChange(&Arc::new(change)));
+    }
+
     pub fn write(&mut self) {
         self.runtime.block_on(self.sink.write(&self.events.take().finish())).unwrap();
     }
@@ -103,6 +108,15 @@ impl Rig {
         let mut ids: Vec<_> = hits.iter().map(|hit| hit.row["id"].as_i64().unwrap()).collect();
         ids.sort();
         ids
+    }
+
+    /// The row of each hit as JSON, sorted.
+    pub fn rows(&self, table: &str, query: &str) -> Vec<String> {
+        let hits =
+            self.reader.search_table(table, query, usize::MAX).unwrap_or_else(|error| panic!("{query}: {error}"));
+        let mut rows: Vec<_> = hits.iter().map(|hit| serde_json::to_string(&hit.row).unwrap()).collect();
+        rows.sort();
+        rows
     }
 
     pub fn side_files(&self) -> usize {

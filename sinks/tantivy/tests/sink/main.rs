@@ -6,3 +6,4 @@ mod kit;
 mod mapping;
 mod opening;
 mod queries;
+mod schema_changes;
