@@ -7,6 +7,9 @@ use rowtide_model::TableName;
 use crate::Session;
 use crate::lexer::{Lexer, Token};
 
+/// In bytes, and more than the server allows. It bounds the cost of comparing two names.
+const LONGEST_NAME: usize = 1024;
+
 pub(crate) struct Cursor<'a> {
     pub(crate) session: &'a Session<'a>,
     lexer: Lexer<'a>,
@@ -45,6 +48,10 @@ impl<'a> Cursor<'a> {
         phrases.iter().any(|phrase| self.accept(phrase))
     }
 
+    pub(crate) fn expect(&mut self, phrase: &str) -> Option<()> {
+        self.accept(phrase).then_some(())
+    }
+
     /// Takes the next token if `read` makes something of it.
     pub(crate) fn take_if<T>(&mut self, read: impl FnOnce(&Token) -> Option<T>) -> Option<T> {
         read(self.peek(0)?).inspect(|_| _ = self.next())
@@ -57,9 +64,32 @@ impl<'a> Cursor<'a> {
 
     pub(crate) fn name(&mut self) -> Option<String> {
         self.take_if(|token| match token {
-            Token::Word(name) | Token::QuotedName(name) => Some(name.clone()),
+            Token::Word(name) | Token::QuotedName(name) if name.len() <= LONGEST_NAME => Some(name.clone()),
             _ => None,
         })
+    }
+
+    pub(crate) fn number(&mut self) -> Option<u32> {
+        self.take_if(|token| if let Token::Number(digits) = token { digits.parse().ok() } else { None })
+    }
+
+    pub(crate) fn string(&mut self) -> Option<Vec<u8>> {
+        self.take_if(|token| if let Token::String(bytes) = token { Some(bytes.clone()) } else { None })
+    }
+
+    /// A name that may also be written as a string, such as an engine's or a collation's, in lower case.
+    pub(crate) fn setting(&mut self) -> Option<String> {
+        self.name().or_else(|| String::from_utf8(self.string()?).ok()).map(|name| name.to_ascii_lowercase())
+    }
+
+    /// One to `most` items in parentheses, with commas between them.
+    pub(crate) fn list<T>(&mut self, most: usize, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        self.expect("(")?;
+        let mut items = vec![item(self)?];
+        while items.len() < most && self.accept(",") {
+            items.push(item(self)?);
+        }
+        self.expect(")").map(|()| items)
     }
 
     pub(crate) fn table(&mut self) -> Option<TableName> {
@@ -85,6 +115,10 @@ impl<'a> Cursor<'a> {
                 return Some(());
             }
         }
+    }
+
+    pub(crate) fn skip_parentheses(&mut self) -> Option<()> {
+        self.sees("(").then(|| self.skip_item())?
     }
 
     /// Passes MariaDB's limit on the wait for a lock.

@@ -6,10 +6,14 @@
 //! [`alter`] reads all of a statement that alters one table, and gives the table as the server's catalog then has
 //! it. A wrong answer would be silent drift and a refusal only costs a copy, so it refuses whatever it is not sure of.
 
+mod apply;
 mod classify;
+mod collation;
 mod cursor;
 mod lexer;
 mod session;
+mod size;
+mod syntax;
 
 use std::fmt;
 use std::sync::Arc;
@@ -75,6 +79,21 @@ impl std::error::Error for NotReplayable {}
 /// What a statement that [alters](Statement::AltersTable) the InnoDB table `before` made of it.
 ///
 /// The server must have accepted the statement. The table may be the same afterwards.
-pub fn alter(_sql: &[u8], _session: &Session<'_>, _before: &Arc<Table>) -> Result<SchemaChange, NotReplayable> {
-    Err(NotReplayable("a statement altered it"))
+pub fn alter(sql: &[u8], session: &Session<'_>, before: &Arc<Table>) -> Result<SchemaChange, NotReplayable> {
+    require(
+        !session.has_foreign_dialect(),
+        "it was altered under an sql_mode that changes what types and values mean",
+    )?;
+    apply::apply(&syntax::parse(sql, session, before)?, session, before)
+}
+
+const NOT_UNDERSTOOD: NotReplayable = NotReplayable("a statement altered it in a way that is not understood");
+
+fn require(condition: bool, otherwise: &'static str) -> Result<(), NotReplayable> {
+    if condition { Ok(()) } else { Err(NotReplayable(otherwise)) }
+}
+
+/// Compares the names of columns, indexes and constraints, whose letter case does not count.
+fn same_name(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }

@@ -31,13 +31,42 @@ pub struct Server {
 /// A flag of `sql_mode`, as the number of its bit.
 #[derive(Clone, Copy)]
 pub(crate) enum Mode {
+    RealAsFloat = 0,
     AnsiQuotes = 2,
+    Oracle = 9,
+    MaxDb = 12,
     NoBackslashEscapes = 20,
+    StrictTransTables = 21,
+    StrictAllTables = 22,
+    NoZeroInDate = 23,
+    NoZeroDate = 24,
+    PadCharToFullLength = 31,
+    /// MariaDB's. In MySQL this bit is another flag.
+    EmptyStringIsNull = 32,
+}
+
+impl Server {
+    pub(crate) fn is_mysql_since(self, version: (u16, u16, u16)) -> bool {
+        !self.is_mariadb && self.version >= version
+    }
+
+    pub(crate) fn is_mariadb_since(self, version: (u16, u16, u16)) -> bool {
+        self.is_mariadb && self.version >= version
+    }
 }
 
 impl Session<'_> {
     pub(crate) fn has(&self, mode: Mode) -> bool {
         self.sql_mode >> mode as u8 & 1 == 1
+    }
+
+    /// Whether the server fails a statement rather than change a value that does not fit.
+    pub(crate) fn is_strict(&self) -> bool {
+        self.has(Mode::StrictTransTables) || self.has(Mode::StrictAllTables)
+    }
+
+    pub(crate) fn has_foreign_dialect(&self) -> bool {
+        self.has(Mode::Oracle) || self.has(Mode::MaxDb) || self.server.is_mariadb && self.has(Mode::EmptyStringIsNull)
     }
 
     /// Decodes a piece of the statement.
