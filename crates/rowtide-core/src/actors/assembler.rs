@@ -47,7 +47,7 @@ impl<'a> Assembler<'a> {
         Self {
             reader: LogReader::new(state.progress.position.clone()),
             assembly,
-            routes: Routes::new(server.selection.clone(), server.names),
+            routes: Routes::new(server.selection.clone(), server.names, server.json),
             copier: Copier::new(server, runtime.config.copy, &state),
             state,
             batch,
@@ -121,7 +121,7 @@ impl<'a> Assembler<'a> {
         if has_statements {
             // So a table's event starts a batch, and the sinks can count those cheaply.
             self.deliver().await?;
-            self.copier.note_ddl(self.assembly.transaction.ddl.as_ref().map(|ddl| &ddl.table));
+            self.copier.note_statements(&self.assembly.transaction);
         }
         let transaction = &self.assembly.transaction;
         self.routes.apply_statements(transaction, &mut self.state, &mut self.batch);
@@ -143,9 +143,6 @@ impl<'a> Assembler<'a> {
         self.advance();
 
         let invalidated = self.state.catalog.take_invalidated();
-        if std::mem::take(&mut self.state.copy_is_disturbed) {
-            self.copier.discard_chunks()?;
-        }
         if self.outlet.inside_transaction
             || self.batch.size() > BATCH_BYTES
             || has_statements
@@ -159,9 +156,7 @@ impl<'a> Assembler<'a> {
 
     fn advance(&mut self) {
         self.state.advance(self.reader.position());
-        let prepared = &mut self.state.progress.prepared;
-        prepared.clear();
-        prepared.extend(self.assembly.prepared().cloned());
+        self.state.progress.prepared = self.assembly.prepared();
         self.has_news = true;
     }
 

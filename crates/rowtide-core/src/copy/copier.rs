@@ -1,6 +1,6 @@
 //! The assembler's side of a copy: which table is next, which of its changes the sinks get, and each step's effect.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rowtide_model::{BatchBuilder, Event, Op, Origin, Position, TableName};
@@ -15,6 +15,7 @@ use super::{CopyLimits, Key, adoption, paged, whole};
 use crate::Error;
 use crate::server::{Description, Server, describe};
 use crate::state::{Cursor, Phase, Schema, State};
+use crate::stream::{Gap, Transaction};
 
 /// Past this, the chunks under way are read again from a later position, for which less has to be retained.
 const MOST_RETAINED_BYTES: usize = 24 << 20;
@@ -46,8 +47,8 @@ struct Attempt {
     retained: Option<Retained>,
     is_reading: bool,
     holds_stream: bool,
-    /// Whether the stream has had DDL since it began, perhaps on a table that the description covers.
-    saw_ddl: bool,
+    /// What statements have changed since it began to describe.
+    changed: BTreeSet<Gap>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -121,17 +122,10 @@ impl Copier {
         self.attempt.as_ref().is_some_and(|attempt| attempt.holds_stream && attempt.waiting.is_none())
     }
 
-    /// Hears of a transaction with statements, of which one on `table` may be followed and so invalidate nothing.
-    pub(crate) fn note_ddl(&mut self, table: Option<&TableName>) {
-        self.attempt.take_if(|attempt| Some(&attempt.table) == table);
-        self.attempt.iter_mut().for_each(|attempt| attempt.saw_ddl = true);
-    }
-
-    /// Forgets the chunks that were read, since only plain changes can patch them.
-    pub(crate) fn discard_chunks(&mut self) -> Result<(), Error> {
-        match self.attempt.take_if(|attempt| attempt.is_reading) {
-            Some(attempt) => self.schedule.disturbed(&attempt.table),
-            None => Ok(()),
+    /// Hears of a transaction with statements, which may outdate a description that is under way.
+    pub(crate) fn note_statements(&mut self, transaction: &Transaction) {
+        if let Some(attempt) = self.attempt.as_mut().filter(|attempt| !attempt.is_reading) {
+            attempt.changed.extend(transaction.changed_tables());
         }
     }
 
@@ -142,7 +136,9 @@ impl Copier {
         state: &mut State,
     ) -> Result<(), Error> {
         for (name, reason) in invalidated {
-            self.attempt.take_if(|attempt| attempt.table == *name);
+            if self.attempt.take_if(|attempt| attempt.table == *name).is_some() {
+                self.schedule.postpone(name, Instant::now());
+            }
             if self.target.take_if(|target| target.schema.table.name == *name).is_some() {
                 state.progress.cursor = Cursor::default();
                 self.schedule.interrupted(name, reason, Instant::now())?;
@@ -162,7 +158,13 @@ impl Copier {
         };
         let mut verdicts = keys.into_iter().zip(copied);
         let mut retained = self.attempt.as_mut().and_then(|attempt| attempt.retained.as_mut());
+        let mut is_spoiled = false;
         batch.retain(|event| {
+            if let (Event::Action(action), Some(retained)) = (event, &mut retained)
+                && action.steps.iter().any(|step| step.table.name == schema.table.name)
+            {
+                is_spoiled |= !retained.record_action(action);
+            }
             let Event::Change(change) = event else { return true };
             let Some((key, false)) = is_sifted(&change).then(|| verdicts.next()).flatten() else { return true };
             if let Some(retained) = &mut retained {
@@ -170,8 +172,9 @@ impl Copier {
             }
             cursor.overrun && change.op == Op::Delete && paging.is_some()
         });
-        if retained.is_some_and(|retained| retained.size() > MOST_RETAINED_BYTES) {
+        if is_spoiled || retained.is_some_and(|retained| retained.size() > MOST_RETAINED_BYTES) {
             self.attempt = None;
+            self.schedule.disturbed(&schema.table.name)?;
         }
         Ok(())
     }
@@ -219,19 +222,22 @@ impl Copier {
     /// Starts to read a table, or goes on from the cursor. No DDL on it lies between the description and here.
     fn adopt(&mut self, description: Option<Description>, state: &mut State) -> Result<BatchBuilder, Error> {
         let mut events = BatchBuilder::default();
-        let Some(Attempt { table: name, saw_ddl, .. }) = self.attempt.take() else { return Ok(events) };
+        let Some(Attempt { table: name, changed, .. }) = self.attempt.take() else { return Ok(events) };
         let Some(description) = description else {
             adoption::drop_table(&name, state, &mut events);
             self.schedule.forget(&name);
             (state.progress.cursor, self.target) = (Cursor::default(), None);
             return Ok(events);
         };
-        // DDL on an ancestor that is not known goes unnoticed.
-        if saw_ddl && description.ancestors.keys().any(|ancestor| state.catalog.known(ancestor).is_none()) {
-            return Ok(events);
-        }
         let stale_ancestors = description.ancestors.keys().filter(|&ancestor| state.catalog.stale().contains(ancestor));
         if self.target.is_none() && self.schedule.defer(&name, stale_ancestors, Instant::now()) {
+            return Ok(events);
+        }
+        // A known ancestor has followed its DDL. The table itself may have too, as one that is watched.
+        let mut described = description.ancestors.keys().filter(|&ancestor| state.catalog.known(ancestor).is_none());
+        let was_changed = |name: &TableName| changed.iter().any(|gap| gap.covers(name));
+        if self.target.is_none() && (was_changed(&name) || described.any(was_changed)) {
+            self.schedule.postpone(&name, Instant::now());
             return Ok(events);
         }
 
@@ -254,7 +260,9 @@ impl Copier {
             Some(paging) => self.spawn(name, Some(Retained::default()), move |server, steps| async move {
                 paged::read(server, schema, paging, cursor, ancestors, limits, &steps).await
             }),
-            None => self.spawn(name, None, |server, steps| async move { whole::read(&server, &schema, &steps).await }),
+            None => self.spawn(name, None, |server, steps| async move {
+                whole::read(&server, &schema, &ancestors, &steps).await
+            }),
         }
         self.attempt.iter_mut().for_each(|attempt| attempt.is_reading = true);
     }
@@ -299,7 +307,7 @@ impl Copier {
             retained,
             is_reading: false,
             holds_stream: false,
-            saw_ddl: false,
+            changed: BTreeSet::new(),
             _task,
         });
     }

@@ -1,6 +1,6 @@
 //! A row's key, owned, in a form that a checkpoint can hold.
 
-use rowtide_model::{ColumnType, Row, Value};
+use rowtide_model::{ColumnType, Row, Table, Value};
 use serde::{Deserialize, Serialize};
 
 /// Equal keys are the same row. The derived order is only for maps: [`Paging`](super::paging::Paging) has MySQL's.
@@ -20,8 +20,12 @@ pub(super) enum KeyPart {
 
 impl Key {
     pub(super) fn of(row: Row<'_>) -> Self {
-        let table = row.table();
-        Self(table.key.iter().map(|&column| KeyPart::of(row.value(column), &table.columns[column].ty)).collect())
+        Self::of_values(row.table(), &row.table().key, row.key())
+    }
+
+    /// The key made of a value for each of these columns.
+    pub(super) fn of_values<'a>(table: &Table, columns: &[usize], values: impl IntoIterator<Item = Value<'a>>) -> Self {
+        Self(columns.iter().zip(values).map(|(&column, value)| KeyPart::of(value, &table.columns[column].ty)).collect())
     }
 
     /// About the memory that it takes in a map, in bytes.

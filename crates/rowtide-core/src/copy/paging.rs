@@ -73,7 +73,9 @@ impl Paging {
 
     /// For each key, whether it comes no later than `bound`. Only the server can order collated text.
     pub(super) async fn are_up_to(&self, server: &Server, keys: &[&Key], bound: &Key) -> Result<Vec<bool>, Error> {
-        let is_local = |ty: &ColumnType| !matches!(ty, ColumnType::Text { .. } | ColumnType::Decimal { .. });
+        let is_local = |ty: &ColumnType| {
+            !matches!(ty, ColumnType::Text { .. } | ColumnType::Decimal { .. }) && address_type(ty).is_none()
+        };
         if keys.is_empty() || self.columns.iter().all(|(column, _)| is_local(&column.ty)) {
             return Ok(keys.iter().map(|key| self.compare_locally(key, bound).is_le()).collect());
         }
@@ -154,6 +156,19 @@ fn literal(ty: &ColumnType, part: &KeyPart) -> String {
         (KeyPart::Text(digits), ColumnType::Decimal { precision, scale }) => {
             format!("CAST({} AS DECIMAL({precision}, {scale}))", sql::string(digits))
         }
-        (KeyPart::Text(date), _) => sql::string(date),
+        (KeyPart::Text(text), _) => match address_type(ty) {
+            Some(name) => format!("CAST({} AS {name})", sql::string(text)),
+            None => sql::string(text),
+        },
+    }
+}
+
+/// The name of one of MariaDB's types that are printed as text, but do not order as it.
+fn address_type(ty: &ColumnType) -> Option<&'static str> {
+    match ty {
+        ColumnType::Uuid => Some("UUID"),
+        ColumnType::Inet4 => Some("INET4"),
+        ColumnType::Inet6 => Some("INET6"),
+        _ => None,
     }
 }

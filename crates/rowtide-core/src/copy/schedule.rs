@@ -68,6 +68,16 @@ impl Schedule {
         first.map(|first| self.deferred.extend([name.clone(), first.clone()])).is_some()
     }
 
+    /// Lets other tables go first after a description that came to nothing.
+    pub(super) fn postpone(&mut self, name: &TableName, now: Instant) {
+        self.history(name, now).not_before = now + 2 * FIRST_PAUSE;
+    }
+
+    fn history(&mut self, name: &TableName, now: Instant) -> &mut History {
+        let new = History { started: now, not_before: now, interruptions: 0, was_whole: false };
+        self.tables.entry(name.clone()).or_insert(new)
+    }
+
     pub(super) fn advanced(&mut self) {
         self.disturbances = 0;
     }
@@ -78,14 +88,13 @@ impl Schedule {
         if self.disturbances < MOST_DISTURBANCES {
             return Ok(());
         }
-        let cause = "foreign key actions reach it so often that no chunk of its copy gets through";
-        Err(Error::table(name, cause, "pause the deletes on its parents until it is copied"))
+        let cause = "foreign key actions or large writes reach it so often that no chunk of its copy gets through";
+        Err(Error::table(name, cause, "pause those until it is copied"))
     }
 
     pub(super) fn started(&mut self, name: &TableName, now: Instant) {
         self.deferred.clear();
-        let new = History { started: now, not_before: now, interruptions: 0, was_whole: false };
-        self.tables.entry(name.clone()).or_insert(new).started = now;
+        self.history(name, now).started = now;
     }
 
     pub(super) fn finished(&mut self, name: &TableName, now: Instant) {

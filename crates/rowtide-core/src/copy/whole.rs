@@ -1,17 +1,23 @@
 //! Reads a table in one view, for lack of a key to read it by.
 
 use rowtide_decode::ResultPlan;
+use rowtide_model::TableName;
 
 use super::select::{new_chunk, push_row, select};
 use super::step::{Fault, News, Steps};
-use crate::server::{Server, Session, lock_briefly};
+use crate::server::{Server, Session, lock_briefly, wait_until_visible};
 use crate::spool::Spool;
 use crate::state::Schema;
 
 const PART_BYTES: usize = 1 << 20;
 
 /// Sends every row as it was at one position. A spool keeps the view or the lock short, however slow the sinks.
-pub(super) async fn read(server: &Server, schema: &Schema, steps: &Steps) -> Result<(), Fault> {
+pub(super) async fn read(
+    server: &Server,
+    schema: &Schema,
+    ancestors: &[TableName],
+    steps: &Steps,
+) -> Result<(), Fault> {
     let mut viewer = if schema.has_views { Some(server.session().await?) } else { None };
     let mut locker = server.session().await?;
     lock_briefly(&mut locker, &schema.table.name).await?;
@@ -21,6 +27,10 @@ pub(super) async fn read(server: &Server, schema: &Schema, steps: &Steps) -> Res
 
     let (spool, plan) = match &mut viewer {
         Some(viewer) => {
+            // Before 8.0 a foreign key action takes no lock on the table that it changes.
+            if server.dialect.version < (8, 0, 0) {
+                wait_until_visible(server, viewer, ancestors).await?;
+            }
             viewer.query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY").await?;
             locker.query("UNLOCK TABLES").await?;
             let spooled = spool_rows(viewer, schema).await?;

@@ -60,6 +60,7 @@ async fn survey(server: &Server, state: &mut State, passed: &GtidSet, end: &Posi
         has_started |= transaction.origin.gtid.as_ref().is_some_and(|gtid| !passed.contains(gtid));
         if !has_started {
             state.advance(position);
+            state.progress.prepared = assembly.prepared();
         } else if outcome == Outcome::Committed {
             ddl::apply_gaps(transaction, &server.selection, state);
             if let Some(statement) = &transaction.ddl {

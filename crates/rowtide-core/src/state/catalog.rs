@@ -164,8 +164,12 @@ impl Catalog {
 
     /// The captured tables.
     pub(crate) fn names(&self) -> Vec<TableName> {
+        self.captured().cloned().collect()
+    }
+
+    pub(super) fn captured(&self) -> impl Iterator<Item = &TableName> {
         let entries = self.buckets.values().flat_map(|bucket| &bucket.tables);
-        entries.filter(|(_, entry)| entry.phase.is_some()).map(|(name, _)| name.clone()).collect()
+        entries.filter(|(_, entry)| entry.phase.is_some()).map(|(name, _)| name)
     }
 
     /// The tables that known ones name as parents.

@@ -28,9 +28,11 @@ impl Catalog {
             if self.known(&table).is_some() {
                 self.watch(&table, None);
             }
-            if phase.as_ref().and_then(Phase::schema).is_some() {
+            if let Some(was @ (Phase::Copying(_) | Phase::Live(_))) = &phase {
+                // A copy that was under way starts again, whatever the sink wants done about gaps.
+                let gap = matches!(was, Phase::Live(_)).then(|| why.clone());
                 tracing::warn!("{table} is out of date, since {why}");
-                self.set(&table, Some(Phase::Stale(Stale { held: true, keyless: false, gap: Some(why.clone()) })));
+                self.set(&table, Some(Phase::Stale(Stale { held: true, keyless: false, gap })));
                 self.gaps.last = Some(Arc::new((table.clone(), why.clone())));
             }
             if phase.is_some() {
@@ -44,7 +46,7 @@ impl Catalog {
 
     /// Invalidates each table that `chosen` is true of.
     pub(crate) fn invalidate_where(&mut self, chosen: impl Fn(&TableName) -> bool, reason: &str) {
-        let names: BTreeSet<_> = self.names().into_iter().chain(self.parents().cloned()).filter(chosen).collect();
+        let names: BTreeSet<_> = self.captured().chain(self.parents()).filter(|name| chosen(name)).cloned().collect();
         names.iter().for_each(|name| self.invalidate(name, reason));
     }
 
@@ -59,11 +61,11 @@ impl Catalog {
 
     /// Invalidates a table whose row could not be decoded, if a new copy gets past that. Returns whether it does.
     pub(crate) fn recover(&mut self, name: &TableName, cause: &DecodeError) -> bool {
-        use DecodeError::{AmbiguousKey, PartialRow, SchemaMismatch, UnknownLabel};
+        use DecodeError::{AmbiguousKey, MixedChanges, PartialRow, SchemaMismatch, UnknownLabel};
         let Some(schema) = self.known(name).cloned() else { return false };
         match cause {
             SchemaMismatch => _ = self.gaps.misfits.insert(name.clone(), schema.table.clone()),
-            AmbiguousKey | PartialRow | UnknownLabel => {}
+            AmbiguousKey | MixedChanges | PartialRow | UnknownLabel => {}
             _ => return false,
         }
         self.invalidate(name, &cause.to_string());

@@ -20,8 +20,6 @@ use crate::{Checkpoint, CheckpointError};
 pub(crate) struct State {
     pub(crate) progress: Progress,
     pub(crate) catalog: Catalog,
-    /// Whether an action has reached the table that is being copied, which spoils the chunks that were read.
-    pub(crate) copy_is_disturbed: bool,
 }
 
 /// The part of the state that changes with every transaction.
@@ -53,11 +51,7 @@ pub(crate) struct Cursor {
 
 impl State {
     pub(crate) fn restore(checkpoint: &Checkpoint) -> Result<Self, CheckpointError> {
-        Ok(Self {
-            progress: checkpoint.progress()?,
-            catalog: Catalog::restore(checkpoint.blobs())?,
-            copy_is_disturbed: false,
-        })
+        Ok(Self { progress: checkpoint.progress()?, catalog: Catalog::restore(checkpoint.blobs())? })
     }
 
     pub(crate) fn checkpoint(&mut self) -> Checkpoint {

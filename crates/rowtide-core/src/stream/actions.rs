@@ -52,10 +52,10 @@ pub(super) fn apply(parent: &ParentRows<'_>, reactions: &[Reaction], state: &mut
             }
         });
         if goes_by_row {
-            emit(&mut open, state, batch);
+            emit(&mut open, batch);
         }
     }
-    emit(&mut open, state, batch);
+    emit(&mut open, batch);
 }
 
 /// Adds the row to the reaction's action, if it sets that off.
@@ -75,8 +75,8 @@ fn note(
     if !parent.sinks_follow {
         return Err("the sink does not follow such actions");
     }
-    // Setting values twice can hit rows that got the old value in between.
-    if state.may_repeat() && steps.iter().any(|step| step.effect == Effect::Set) {
+    // Applied twice, it can hit rows that got the old values in between. Only a row's own change would mend that.
+    if state.may_repeat() && steps.iter().any(|step| step.effect == Effect::Set || !step.then.is_empty()) {
         return Err("the sink may have applied it before a crash");
     }
     if values(before).all(|value| value != Value::Null) {
@@ -87,10 +87,8 @@ fn note(
     Ok(())
 }
 
-fn emit(open: &mut [(&Reaction, Option<Action>)], state: &mut State, batch: &mut BatchBuilder) {
+fn emit(open: &mut [(&Reaction, Option<Action>)], batch: &mut BatchBuilder) {
     for action in open.iter_mut().filter_map(|(_, action)| action.take()) {
-        let is_copied = |name: &TableName| state.catalog.copying().is_some_and(|schema| schema.table.name == *name);
-        state.copy_is_disturbed |= action.steps.iter().any(|step| is_copied(&step.table.name));
         batch.push(Event::Action(&Arc::new(action)));
     }
 }

@@ -51,8 +51,8 @@ impl Assembly {
     }
 
     /// Where each prepared XA transaction starts.
-    pub(crate) fn prepared(&self) -> impl Iterator<Item = &Position> {
-        self.prepared.values().map(|transaction| &transaction.origin.position)
+    pub(crate) fn prepared(&self) -> Vec<Position> {
+        self.prepared.values().map(|transaction| transaction.origin.position.clone()).collect()
     }
 
     /// Takes the event that starts at `offset` of the state's file.
@@ -102,7 +102,9 @@ impl Assembly {
                 return Ok(self.end(Outcome::Committed));
             }
             (LogEvent::Prepare { .. }, Stage::Xa(id)) => {
-                self.prepared.insert(id.clone(), std::mem::take(&mut self.transaction));
+                let prepared = std::mem::take(&mut self.transaction);
+                self.transaction.restart(prepared.origin.clone());
+                self.prepared.insert(id.clone(), prepared);
                 return Ok(self.end(Outcome::Between));
             }
             (LogEvent::Compressed(body), Stage::Started) => {
@@ -145,7 +147,7 @@ impl Assembly {
         transaction.origin.thread.get_or_insert(query.thread);
         let names = self.names;
         let mut gap = |gap, reason| _ = transaction.gaps.insert(gap, reason);
-        let statement = if query.sql == b"BEGIN" { Statement::Begin } else { classify(query, self.dialect) };
+        let statement = if *query.sql == *b"BEGIN" { Statement::Begin } else { classify(query, self.dialect) };
         let ddl = |kind, table| {
             let (database, settings) = session(query, self.dialect);
             Ddl { table: names.table(table), kind, sql: query.sql.to_vec(), database, settings }
@@ -161,7 +163,11 @@ impl Assembly {
             (Statement::Savepoint(name), _) => transaction.set_savepoint(&name),
             (Statement::RollbackTo(name), _) => transaction.roll_back_to(&name),
             (Statement::XaCommit(id), Stage::Started) => match self.prepared.remove(&id) {
-                Some(prepared) => *transaction = prepared,
+                Some(prepared) => {
+                    // The rows count from the commit on, so they get its id and time.
+                    let commit = std::mem::replace(transaction, prepared).origin;
+                    (transaction.origin.gtid, transaction.origin.unix_micros) = (commit.gtid, commit.unix_micros);
+                }
                 None => gap(
                     Gap::Everything,
                     "an XA transaction committed that was prepared before the log that the engine has read",
@@ -199,12 +205,12 @@ impl Assembly {
 
 fn classify(query: &Query<'_>, server: rowtide_ddl::Server) -> Statement {
     let (database, settings) = session(query, server);
-    Statement::parse(query.sql, &Session { database: &database, ..settings })
+    Statement::parse(&query.sql, &Session { database: &database, ..settings })
 }
 
 /// The session's database, and its other settings.
 fn session(query: &Query<'_>, server: rowtide_ddl::Server) -> (String, Session<'static>) {
-    let charset = query.client_collation().and_then(|id| Charset::from_name(&rowtide_mysql::charset_of_collation(id)));
+    let charset = query.client_collation().and_then(Charset::of_collation);
     let settings = Session {
         database: "",
         charset: charset.unwrap_or(Charset::UTF8MB4),

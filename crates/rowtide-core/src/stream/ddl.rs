@@ -14,8 +14,7 @@ pub(crate) fn apply_gaps(transaction: &Transaction, selection: &Selection, state
     for (gap, reason) in &transaction.gaps {
         match gap {
             Gap::Table(name) => invalidate(name, reason, selection, state),
-            Gap::Database(database) => state.catalog.invalidate_where(|name| name.database == *database, reason),
-            Gap::Everything => state.catalog.invalidate_where(|_| true, reason),
+            Gap::Database(_) | Gap::Everything => state.catalog.invalidate_where(|name| gap.covers(name), reason),
         }
     }
 }

@@ -9,3 +9,4 @@ mod transaction;
 
 pub(crate) use assembly::{Assembly, Outcome};
 pub(crate) use routes::Routes;
+pub(crate) use transaction::{Gap, Transaction};

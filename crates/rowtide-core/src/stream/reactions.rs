@@ -1,9 +1,11 @@
 //! Works out what a delete or an update of a parent row does to other tables, which the log leaves out.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowtide_model::{Column, ColumnType, Effect, ForeignKey, NextStep, Op, Rule, Step, Table, TableName};
 
+use crate::selection::Selection;
 use crate::state::{Catalog, Phase, Schema};
 
 /// What one foreign key does when its parent's rows are deleted, or else when they are updated.
@@ -28,15 +30,34 @@ struct Link<'a> {
 }
 
 /// The reactions of `parent` that can reach a table which the sinks have.
-pub(super) fn reactions(catalog: &Catalog, parent: &Schema) -> Vec<Reaction> {
-    let links = [Op::Delete, Op::Update].into_iter().flat_map(|on| links(catalog, parent, on, None));
-    let reaction = |link: Link<'_>| Reaction {
-        on: link.on,
-        columns: parent_columns(&parent.table, link.key).unwrap_or_else(|| (0..parent.table.columns.len()).collect()),
-        child: link.child.table.name.clone(),
-        steps: steps(catalog, link),
+pub(super) fn reactions(catalog: &Catalog, selection: &Selection, parent: &Schema) -> Vec<Reaction> {
+    let table = &parent.table;
+    let hidden = if selection.tables.matches(&table.name) { selection.columns.omitted(table) } else { Vec::new() };
+    let reaction = |link: Link<'_>| {
+        let columns = parent_columns(table, link.key).unwrap_or_else(|| (0..table.columns.len()).collect());
+        let steps =
+            if columns.iter().any(|column| hidden.contains(column)) { Err(OMITTED) } else { steps(catalog, link) };
+        Reaction { on: link.on, columns, child: link.child.table.name.clone(), steps }
     };
-    links.map(reaction).collect()
+    let together = |on| {
+        let mut reactions: Vec<_> = links(catalog, parent, on, None).into_iter().map(reaction).collect();
+        if depend_on_order(&reactions) {
+            reactions.iter_mut().for_each(|reaction| reaction.steps = Err("two foreign keys act on the same column"));
+        }
+        reactions
+    };
+    [Op::Delete, Op::Update].into_iter().flat_map(together).collect()
+}
+
+/// Whether one step sets a column that another selects by, so that InnoDB's order decides what happens.
+fn depend_on_order(reactions: &[Reaction]) -> bool {
+    let mut uses = HashMap::new();
+    reactions.iter().flat_map(|reaction| reaction.steps.iter().flat_map(|steps| steps.iter())).any(|step| {
+        step.columns.iter().any(|&column| {
+            let other: &Step = uses.entry((&step.table.name, column)).or_insert(step);
+            other.effect != step.effect || (other.columns != step.columns && step.effect == Effect::SetNull)
+        })
+    })
 }
 
 /// The positions in `parent` of the columns that `key` refers to.
@@ -79,7 +100,7 @@ fn steps(catalog: &Catalog, first: Link<'_>) -> Result<Arc<[Step]>, &'static str
     Ok(steps.into())
 }
 
-const OMITTED: &str = "the sink lacks the columns that select them";
+const OMITTED: &str = "the sink has left out the columns that select them";
 
 impl Link<'_> {
     fn effect(&self) -> Option<Effect> {

@@ -1,7 +1,7 @@
 //! What becomes of a committed transaction's events: changes in a batch, or tables to copy again.
 
 use foldhash::HashMap;
-use rowtide_decode::{DecodeError, RowPlan, TableMap};
+use rowtide_decode::{DecodeError, JsonStyle, RowPlan, TableMap};
 use rowtide_model::{BatchBuilder, Op, Position};
 
 use super::actions::{self, ParentRows};
@@ -22,6 +22,7 @@ pub(crate) struct Routes {
     by_id: HashMap<u64, Route>,
     selection: Selection,
     names: NameCase,
+    json: JsonStyle,
     scratch: Vec<u8>,
 }
 
@@ -54,17 +55,17 @@ impl Route {
     }
 
     #[inline]
-    fn refresh(&mut self, state: &State, selection: &Selection) {
+    fn refresh(&mut self, state: &State, selection: &Selection, json: JsonStyle) {
         let (catalog, name) = (&state.catalog, &self.map.name);
         if self.generation.replace(catalog.generation()) == Some(catalog.generation()) {
             return;
         }
         let (known, phase) = (catalog.known(name), catalog.phase(name));
-        self.plan = known.map(|schema| RowPlan::new(&self.map, schema.table.clone()));
+        self.plan = known.map(|schema| RowPlan::new(&self.map, schema.table.clone(), json));
         self.is_captured = phase.and_then(Phase::schema).is_some();
         self.is_new = (phase.is_none() && selection.tables.matches(name))
             || (known.is_none() && catalog.children(name).next().is_some());
-        self.reactions = known.map(|schema| reactions(catalog, schema)).unwrap_or_default();
+        self.reactions = known.map(|schema| reactions(catalog, selection, schema)).unwrap_or_default();
     }
 
     #[inline]
@@ -74,8 +75,8 @@ impl Route {
 }
 
 impl Routes {
-    pub(crate) fn new(selection: Selection, names: NameCase) -> Self {
-        Self { by_id: HashMap::default(), selection, names, scratch: Vec::new() }
+    pub(crate) fn new(selection: Selection, names: NameCase, json: JsonStyle) -> Self {
+        Self { by_id: HashMap::default(), selection, names, json, scratch: Vec::new() }
     }
 
     /// Takes note of a table map, and returns whether its rows matter.
@@ -89,7 +90,7 @@ impl Routes {
                 self.by_id.entry(table_id).insert_entry(Route::new(body, map)).into_mut()
             }
         };
-        route.refresh(state, &self.selection);
+        route.refresh(state, &self.selection, self.json);
         Ok(route.matters())
     }
 
@@ -130,7 +131,7 @@ impl Routes {
         let Some(route) = self.by_id.get_mut(&event.table_id) else {
             return Err(Error::log(&position(), "rows come without a table map"));
         };
-        route.refresh(state, &self.selection);
+        route.refresh(state, &self.selection, self.json);
         let name = &route.map.name;
         if let Some(reason) =
             transaction.doubt.or(route.is_new.then_some("it has rows, but was not seen to be created"))
@@ -138,9 +139,13 @@ impl Routes {
             ddl::invalidate(name, reason, &self.selection, state);
             return Ok(());
         }
-        let reacts = event.op != Op::Create
-            && event.has_unlogged_actions()
-            && route.reactions.iter().any(|reaction| reaction.on == event.op);
+        let has_actions = event.op != Op::Create && event.has_unlogged_actions() && !route.reactions.is_empty();
+        let op = match &route.plan {
+            Some(Ok(plan)) if has_actions => plan.op(&event),
+            _ => Ok(event.op),
+        };
+        let reacts =
+            has_actions && route.reactions.iter().any(|reaction| op.as_ref().ok().is_none_or(|&op| op == reaction.on));
         let Some(plan) = route.plan.as_ref().filter(|_| route.is_captured || reacts) else { return Ok(()) };
 
         let mut origin = transaction.origin.clone();
@@ -149,12 +154,12 @@ impl Routes {
         let rows = if reacts { &mut parent_rows } else { &mut *batch };
         let decoded = plan.as_ref().map_err(Clone::clone).and_then(|plan| {
             rows.begin_group(plan.table().clone(), origin);
-            plan.decode(&event, rows, &mut self.scratch)
+            op.and_then(|op| plan.decode(&event, rows, &mut self.scratch).map(|()| op))
         });
         match decoded {
-            Ok(()) if reacts => {
+            Ok(op) if reacts => {
                 let (is_captured, sinks_follow) = (route.is_captured, self.selection.follows.actions);
-                let parent = ParentRows { table: name, op: event.op, rows: &parent_rows, is_captured, sinks_follow };
+                let parent = ParentRows { table: name, op, rows: &parent_rows, is_captured, sinks_follow };
                 actions::apply(&parent, &route.reactions, state, batch);
             }
             Err(cause) if !state.catalog.recover(name, &cause) => {

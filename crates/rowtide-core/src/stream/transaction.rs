@@ -10,11 +10,21 @@ use crate::Error;
 use crate::spool::Spool;
 
 /// The tables of which the log does not tell the whole story.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Gap {
     Table(TableName),
     Database(String),
     Everything,
+}
+
+impl Gap {
+    pub(crate) fn covers(&self, name: &TableName) -> bool {
+        match self {
+            Self::Table(table) => table == name,
+            Self::Database(database) => *database == name.database,
+            Self::Everything => true,
+        }
+    }
 }
 
 /// A statement on one table that keeps its name, with what is needed to read it once it has committed.
@@ -70,6 +80,11 @@ impl Transaction {
         self.gaps.clear();
         self.events.truncate(0);
         self.savepoints.clear();
+    }
+
+    /// The tables that its statements change, whether or not that can be followed.
+    pub(crate) fn changed_tables(&self) -> impl Iterator<Item = Gap> {
+        self.gaps.keys().cloned().chain(self.ddl.iter().map(|ddl| Gap::Table(ddl.table.clone())))
     }
 
     pub(crate) fn has_statements(&self) -> bool {

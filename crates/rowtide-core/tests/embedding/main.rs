@@ -2,6 +2,7 @@
 
 mod adapters;
 mod choices;
+mod following;
 mod handle;
 mod hardships;
 mod shop;
