@@ -46,7 +46,7 @@ pub(crate) fn apply(
         Table::new(before.name.clone(), layout.slots.iter().map(|slot| slot.column.clone()).collect(), Vec::new());
     after.columns.iter_mut().for_each(|column| defaults::spell_missing_default(column, session.server));
     (after.indexes, after.foreign_keys, after.collation) = (indexes, context.foreign_keys(&layout)?, collation);
-    after.key = after.best_key();
+    (after.key, after.hidden) = (after.best_key(), before.hidden);
     context.check_key(&layout, &after)?;
 
     let added = layout.slots.iter().map(|slot| match slot.source {
