@@ -7,7 +7,7 @@ use sqlx::AssertSqlSafe;
 use crate::arrays::Parameters;
 use crate::encode::Encoder;
 use crate::error::{Error, FOREIGN_KEY_VIOLATION, Result, SHOWN_KEY_LENGTH, UNIQUE_VIOLATION};
-use crate::layout::Column;
+use crate::layout::{Column, name_list};
 use crate::pending::{NetChange, Pending};
 use crate::registry::{self, Target};
 use crate::session::Session;
@@ -106,7 +106,7 @@ async fn write(session: &mut Session, encoder: &Encoder, changes: &[NetChange], 
 }
 
 async fn copy(session: &mut Session, target: &Target, rows: &[&[u8]]) -> Result<()> {
-    let statement = statements::copy_in(&target.relation, &target.layout, false);
+    let statement = statements::copy_in(&target.relation, &name_list(&target.layout.columns), false);
     let mut copy = session.connection().copy_in_raw(&statement).await?;
     let field_count = (target.layout.columns.len() as u16).to_be_bytes();
     let mut chunk = Vec::with_capacity(2 * COPY_CHUNK_BYTES + 2);

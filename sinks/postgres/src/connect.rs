@@ -21,6 +21,7 @@ const PARAMETERS: &str = "host hostaddr port dbname user password application_na
 /// Everything that the sink depends on, whatever the server, database or role has set.
 ///
 /// Statements find rows by index and are planned once, maybe while a table is still empty, so scans are ruled out.
+/// Records of stand-ins are found by their keys as text, so values must always print alike.
 /// Keepalives let the server free the lock of a client that has vanished.
 const SETTINGS: &str = "
     SET statement_timeout = 0; SET lock_timeout = 0;
@@ -29,6 +30,8 @@ const SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed';
     SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;
     SET enable_indexscan = on; SET enable_tidscan = on; SET jit = off;
+    SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY'; SET IntervalStyle = postgres;
+    SET extra_float_digits = 1; SET bytea_output = hex;
     SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
     SELECT set_config('transaction_timeout', '0', false) WHERE current_setting('transaction_timeout', true) <> '0';
     SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off'";

@@ -13,7 +13,7 @@ use crate::types::PgType;
 /// From 1970 to 2000, where Postgres counts from.
 const EPOCH_DAYS: i32 = 10_957;
 const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
-const NULL: [u8; 4] = (-1_i32).to_be_bytes();
+pub const NULL: [u8; 4] = (-1_i32).to_be_bytes();
 const JSONB_VERSION: u8 = 1;
 
 /// Where some columns of a row lie in an [`Encoder`]: their fields, then the originals of their stand-ins.
@@ -75,9 +75,27 @@ impl Encoder {
         for column in columns {
             self.value(row.value(column.index), column).map_err(|nul::KeysMerge| json_keys_merge(row, column))?;
         }
+        Ok(self.end_row(start))
+    }
+
+    /// Encodes values that are not part of a row, one for each of `columns`.
+    pub fn push_values<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = Value<'a>>,
+        columns: &[Column],
+    ) -> Result<Encoded> {
+        let start = self.bytes.len();
+        for (value, column) in values.into_iter().zip(columns) {
+            self.value(value, column).map_err(|nul::KeysMerge| Error::fatal(keys_merge_in(column), HOW_TO_MEND_ROW))?;
+        }
+        Ok(self.end_row(start))
+    }
+
+    #[inline]
+    fn end_row(&mut self, start: usize) -> Encoded {
         let fields_end = self.bytes.len();
         self.bytes.append(&mut self.originals);
-        Ok(Encoded { start, fields_end, end: self.bytes.len() })
+        Encoded { start, fields_end, end: self.bytes.len() }
     }
 
     #[inline]
@@ -156,7 +174,7 @@ pub fn split_field(fields: &[u8]) -> (&[u8], &[u8]) {
 }
 
 #[inline(always)]
-fn field<const N: usize>(out: &mut Vec<u8>, parts: [&[u8]; N]) {
+pub fn field<const N: usize>(out: &mut Vec<u8>, parts: [&[u8]; N]) {
     let length: usize = parts.iter().map(|part| part.len()).sum();
     out.extend_from_slice(&(length as u32).to_be_bytes());
     parts.iter().for_each(|part| out.extend_from_slice(part));
@@ -179,12 +197,9 @@ fn numeric(out: &mut Vec<u8>, decimal: &str) {
 fn json_keys_merge(row: Row<'_>, column: &Column) -> Error {
     let key = list(row.key().map(|value| value.to_string()));
     let row_name = if key.is_empty() { "a row".to_owned() } else { format!("the row ({key:.SHOWN_KEY_LENGTH$})") };
-    Error::fatal(
-        format!(
-            "in {row_name} of table {}, two keys of the JSON in column {:?} would merge, since NUL becomes U+2400",
-            row.table().name,
-            column.name
-        ),
-        HOW_TO_MEND_ROW,
-    )
+    Error::fatal(format!("in {row_name} of table {}, {}", row.table().name, keys_merge_in(column)), HOW_TO_MEND_ROW)
+}
+
+fn keys_merge_in(column: &Column) -> String {
+    format!("two keys of the JSON in column {:?} would merge, since NUL becomes U+2400", column.name)
 }

@@ -40,6 +40,11 @@ impl Layout {
         !self.key.is_empty()
     }
 
+    /// The columns at these positions in the source table.
+    pub fn pick(&self, positions: &[usize]) -> Vec<Column> {
+        positions.iter().map(|&position| self.columns[position].clone()).collect()
+    }
+
     /// The columns by which a row is found: the key, or else all that are stored.
     pub fn identity(&self) -> &[Column] {
         &self.identity
@@ -49,6 +54,11 @@ impl Layout {
 impl Column {
     pub fn quoted(&self) -> String {
         quote(&self.name)
+    }
+
+    /// Its value in the table that a statement calls `t`.
+    pub fn stored(&self) -> String {
+        format!("t.{}", self.quoted())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::names::Relation;
 use crate::own_schema::ensure_schema;
 use crate::registry::{self, Entry, Registry, Shape};
 use crate::session::Session;
-use crate::{stand_ins, statements, switch};
+use crate::{foreign_keys, stand_ins, statements, switch};
 
 /// Creates the table, or a staging table if the sink has it already.
 pub async fn start_copy(session: &mut Session, registry: &Registry, table: &Table) -> Result<()> {
@@ -27,18 +27,25 @@ pub async fn start_copy(session: &mut Session, registry: &Registry, table: &Tabl
     }
 }
 
-/// Puts the rows of a re-copy in place. Those of a first copy are there already.
+/// Puts the rows of a re-copy in place, and indexes the foreign keys. The rows of a first copy are there already.
 pub async fn end_copy(session: &mut Session, registry: &Registry, table: &Table) -> Result<()> {
-    let Some(mut entry) = registry.find(session, &table.name).await?.filter(|entry| entry.recopying) else {
-        return Ok(());
-    };
-    let (layout, staging) = (Layout::of(table), Relation::staging(entry.id));
+    match registry.find(session, &table.name).await? {
+        Some(entry) if entry.recopying => end_recopy(session, registry, table, entry).await?,
+        Some(entry) if entry.exists => {}
+        _ => return Ok(()),
+    }
+    foreign_keys::create_indexes(session, &Relation::live(&table.name), &foreign_keys::indexes(table)).await
+}
+
+async fn end_recopy(session: &mut Session, registry: &Registry, table: &Table, mut entry: Entry) -> Result<()> {
+    let (layout, live, staging) = (Layout::of(table), Relation::live(&table.name), Relation::staging(entry.id));
     session.begin().await?;
     if !entry.exists {
         create(session, registry, &table.name, &layout).await?;
         entry.shape = Shape::of(&layout);
     }
-    switch::switch(session, &Relation::live(&table.name), &entry.shape, &staging, &layout).await?;
+    foreign_keys::drop_indexes_except(session, &live, &foreign_keys::indexes(table)).await?;
+    switch::switch(session, &live, &entry.shape, &staging, &layout).await?;
     session.run(format!("DROP TABLE {staging}")).await?;
     if entry.has_stand_ins {
         stand_ins::switch(session, entry.id).await?;

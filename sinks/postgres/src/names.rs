@@ -8,6 +8,7 @@ const HASH_DIGITS: usize = 16;
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
 /// A table in Postgres.
+#[derive(Clone)]
 pub struct Relation {
     pub schema: String,
     table: String,
@@ -31,6 +32,15 @@ impl Relation {
     pub fn index(&self) -> String {
         changed(&format!("{}_key", self.table), &format!("{}\0", self.table))
     }
+
+    /// The name of the sink's index for a foreign key, whose columns `signature` describes.
+    pub fn foreign_key_index(&self, signature: &str) -> String {
+        changed(&format!("fk_{}", self.table), &format!("{}\0{signature}", self.table))
+    }
+
+    pub fn is_foreign_key_index(&self, name: &str) -> bool {
+        name.starts_with("_fk_") && looks_changed(name) && name != self.index()
+    }
 }
 
 /// Writes the quoted name, for SQL.
@@ -42,6 +52,11 @@ impl std::fmt::Display for Relation {
 
 pub fn column(source: &str) -> String {
     fit(source, SYSTEM_COLUMNS.contains(&source))
+}
+
+/// A name that no other column has, for a column on its way from one name to another.
+pub fn column_in_transit(position: usize) -> String {
+    changed("renamed", &format!("\0{position}"))
 }
 
 /// A name that looks changed is changed too, so that it cannot meet the one that it looks like.

@@ -29,5 +29,6 @@ CREATE TABLE rowtide.stand_ins (
     row_key jsonb NOT NULL,
     original bytea NOT NULL,
     copies bigint NOT NULL,
-    PRIMARY KEY (row_hash, table_id, staged, column_name)
+    original_hash bytea GENERATED ALWAYS AS (sha256(original)) STORED,
+    PRIMARY KEY (table_id, staged, row_hash, column_name, original_hash)
 );

@@ -33,12 +33,18 @@ pub struct Pending {
     changes: Vec<NetChange>,
     /// The hash and position of each of `changes`.
     index: HashTable<(u64, usize)>,
+    /// The ids of the tables that `changes` are of.
+    tables: foldhash::HashSet<i64>,
     hasher: foldhash::fast::RandomState,
 }
 
 impl Pending {
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty()
+    }
+
+    pub fn has_changes_of(&self, target: &Target) -> bool {
+        self.tables.contains(&target.id)
     }
 
     pub fn is_full(&self) -> bool {
@@ -83,6 +89,9 @@ impl Pending {
         let found = self.index.entry(hash, |&(other, at)| other == hash && same(&self.changes[at]), |entry| entry.0);
         let (_, at) = *found.or_insert((hash, self.changes.len())).get();
         if at == self.changes.len() {
+            if self.changes.last().is_none_or(|last| last.target.id != target.id) {
+                self.tables.insert(target.id);
+            }
             let target = target.clone();
             self.changes.push(NetChange { target, identity, row: identity, deletes: 0, writes: 0, is_new });
         }
@@ -100,5 +109,6 @@ impl Pending {
         self.encoder.clear(2 * LIMIT);
         self.changes.clear();
         self.index.clear();
+        self.tables.clear();
     }
 }

@@ -1,6 +1,7 @@
 //! `rowtide.tables`: the tables that each sink created, and the state of their copies.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rowtide_core::TableName;
 
@@ -18,6 +19,22 @@ pub struct Target {
     /// Whether `relation` is the staging table of a re-copy.
     pub staged: bool,
     pub has_stand_ins: AtomicBool,
+    /// The foreign keys' columns that an action has found or given an index.
+    pub indexed: Mutex<Vec<Vec<usize>>>,
+}
+
+impl Target {
+    /// The same table with other columns.
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        Self {
+            source: self.source.clone(),
+            relation: self.relation.clone(),
+            layout,
+            has_stand_ins: self.has_stand_ins.load(Ordering::Relaxed).into(),
+            indexed: Mutex::default(),
+            ..*self
+        }
+    }
 }
 
 /// The columns and key that the sink gave a table.
@@ -60,6 +77,7 @@ impl Entry {
             layout,
             staged: self.recopying,
             has_stand_ins: self.has_stand_ins.into(),
+            indexed: Mutex::default(),
         }
     }
 }
@@ -147,6 +165,10 @@ pub async fn check_vacant(session: &mut Session, relation: &Relation) -> Result<
 
 /// Whether a foreign key points at `relation`, so that deleting a row only to insert it again may do harm.
 pub async fn is_referenced(session: &mut Session, relation: &Relation) -> Result<bool> {
-    let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM pg_constraint WHERE confrelid = $1::regclass)");
+    // No index finds constraints by the table that they point at, but each has triggers there.
+    let query = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = $1::regclass
+                        AND (SELECT confrelid FROM pg_constraint WHERE oid = tgconstraint) = tgrelid)",
+    );
     Ok(query.bind(relation.to_string()).fetch_one(session.connection()).await?)
 }

@@ -42,6 +42,12 @@ impl Session {
         Ok(())
     }
 
+    /// Runs DDL. Postgres refuses it on a table that awaits the check of a deferred constraint, so those come first.
+    pub async fn run_ddl(&mut self, sql: &str) -> Result<()> {
+        self.begin().await?;
+        self.run(format!("SET CONSTRAINTS ALL IMMEDIATE; {sql}; SET CONSTRAINTS ALL DEFERRED")).await
+    }
+
     /// Opens the transaction, unless it is open.
     pub async fn begin(&mut self) -> Result<()> {
         if self.transaction == Transaction::None { self.mark().await } else { Ok(()) }

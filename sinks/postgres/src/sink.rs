@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rowtide_core::{Batch, Checkpoint, Resume, Sink, SinkContext, SinkError, async_trait};
+use rowtide_core::{Batch, Checkpoint, Follows, Resume, Sink, SinkContext, SinkError, async_trait};
 
 use crate::connect;
 use crate::writer::Writer;
@@ -63,6 +63,10 @@ impl Sink for PostgresSink {
         self.writer = Some(writer);
         self.was_open = true;
         Ok(Resume::From(checkpoint))
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::BOTH
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {

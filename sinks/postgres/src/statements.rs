@@ -22,8 +22,17 @@ pub fn create_index(relation: &Relation, layout: &Layout) -> String {
     }
 }
 
-fn row_hash(columns: &[Column], value: impl Fn(&Column) -> String) -> String {
-    let hashable = columns.iter().take(MAX_HASHED_COLUMNS).map(|column| match column.ty {
+pub fn drop_index(relation: &Relation, index: &str) -> String {
+    format!("DROP INDEX IF EXISTS {}.{}", quote(&relation.schema), quote(index))
+}
+
+/// Those of `columns` that [`row_hash`] reads.
+pub fn hashed(columns: &[Column]) -> &[Column] {
+    &columns[..columns.len().min(MAX_HASHED_COLUMNS)]
+}
+
+pub fn row_hash(columns: &[Column], value: impl Fn(&Column) -> String) -> String {
+    let hashable = hashed(columns).iter().map(|column| match column.ty {
         PgType::Bit(_) => format!("{}::int8", value(column)),
         _ => value(column),
     });
@@ -42,8 +51,14 @@ pub fn numbered(column: &Column) -> String {
     format!("c{}", column.index)
 }
 
-pub fn copy_in(relation: &Relation, layout: &Layout, freeze: bool) -> String {
-    format!("COPY {relation} ({}) FROM STDIN (FORMAT binary, FREEZE {freeze})", name_list(&layout.columns))
+/// The value of `column` in the parameters' rows, which a statement calls `d`.
+pub fn given(column: &Column) -> String {
+    format!("d.{}", numbered(column))
+}
+
+/// `columns` is a list of quoted names.
+pub fn copy_in(relation: &Relation, columns: &str, freeze: bool) -> String {
+    format!("COPY {relation} ({columns}) FROM STDIN (FORMAT binary, FREEZE {freeze})")
 }
 
 /// Inserts the rows of `select`.
@@ -69,8 +84,7 @@ pub fn upsert(relation: &Relation, layout: &Layout, select: &str) -> String {
 pub fn delete(relation: &Relation, layout: &Layout) -> String {
     let columns = layout.identity();
     let rows = unnest(columns, numbered);
-    let stored = |column: &Column| format!("t.{}", column.quoted());
-    let wanted = |column: &Column| format!("d.{}", numbered(column));
+    let (stored, wanted) = (Column::stored, given);
     let (stored_row, wanted_row) = (list(columns.iter().map(stored)), list(columns.iter().map(wanted)));
     let (rows, condition) = if layout.has_key() {
         (format!("SELECT {rows}"), format!("({stored_row}) = ({wanted_row}) LIMIT 1"))

@@ -45,11 +45,35 @@ impl PgType {
             ColumnType::Bit { bits } => Self::Bit(bits),
             ColumnType::Text { .. } | ColumnType::Enum { .. } | ColumnType::Set { .. } => Self::Text,
             ColumnType::Binary { .. } | ColumnType::Geometry { .. } | ColumnType::Vector => Self::Bytea,
+            ColumnType::Uuid | ColumnType::Inet4 | ColumnType::Inet6 => Self::Text,
             ColumnType::Json => Self::Jsonb,
             ColumnType::Date => Self::Date,
             ColumnType::DateTime { .. } => Self::Timestamp,
             ColumnType::Timestamp { .. } => Self::Timestamptz,
             ColumnType::Time { .. } => Self::Interval,
+        }
+    }
+
+    pub fn is_date(self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp | Self::Timestamptz)
+    }
+
+    /// Whether Postgres changes a column of this type to `wider` without rewriting the table.
+    pub fn widens_in_place(self, wider: Self) -> bool {
+        match (self, wider) {
+            (Self::Numeric { precision, scale }, Self::Numeric { precision: digits, scale: kept }) => {
+                precision <= digits && scale == kept
+            }
+            _ => self == wider,
+        }
+    }
+
+    /// SQL for `value`, which has this type, as a value of `other`.
+    pub fn cast(self, value: &str, other: Self) -> String {
+        match self {
+            // A direct cast would add the new bits on the right.
+            Self::Bit(_) if self != other => format!("({value})::int8::{other}"),
+            _ => format!("({value})::{other}"),
         }
     }
 

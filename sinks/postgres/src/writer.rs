@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rowtide_core::{Batch, Change, Checkpoint, Event, Table, TableName};
+use rowtide_core::{Action, Batch, Change, Checkpoint, Event, SchemaChange, Table, TableName};
 
+use crate::actions::{Cascade, Waiting};
 use crate::apply::apply;
 use crate::checkpoints::Checkpoints;
 use crate::error::{Error, HOW_TO_MEND_TABLE, Result};
@@ -12,7 +13,7 @@ use crate::layout::Layout;
 use crate::pending::Pending;
 use crate::registry::{Registry, Shape, Target};
 use crate::session::Session;
-use crate::{lifecycle, own_schema};
+use crate::{alter, foreign_keys, lifecycle, own_schema};
 
 pub struct Writer {
     session: Session,
@@ -21,6 +22,8 @@ pub struct Writer {
     /// The tables that got rows in this session, each with the schema that its target was checked against.
     targets: HashMap<TableName, (Arc<Table>, Arc<Target>)>,
     pending: Pending,
+    /// Actions that come after all of `pending`.
+    waiting: Waiting,
 }
 
 impl Writer {
@@ -29,23 +32,25 @@ impl Writer {
         own_schema::set_up(&mut session).await.map_err(|error| error.context("cannot use schema rowtide"))?;
         let (checkpoints, checkpoint) = Checkpoints::load(&mut session, sink).await?;
         let registry = Registry { sink: sink.to_owned() };
-        Ok((
-            Self { session, registry, checkpoints, targets: HashMap::default(), pending: Pending::default() },
-            checkpoint,
-        ))
+        let (targets, pending, waiting) = Default::default();
+        Ok((Self { session, registry, checkpoints, targets, pending, waiting }, checkpoint))
     }
 
     pub async fn write(&mut self, batch: &Batch) -> Result<()> {
         for event in batch.events() {
             match event {
                 Event::Change(change) => self.change(change).await?,
+                Event::Action(action) => self.action(action).await?,
+                Event::SchemaChange(change) => self.schema_change(change).await?,
                 Event::Commit => {}
                 Event::CopyStart { table, .. } => {
                     self.settle(&table.name).await?;
                     let started = lifecycle::start_copy(&mut self.session, &self.registry, table).await;
                     started.map_err(|error| error.context(format!("cannot create table {}", table.name)))?;
                 }
-                Event::CopyEnd(table) if self.targets.get(&table.name).is_some_and(|(_, target)| !target.staged) => {}
+                Event::CopyEnd(table)
+                    if self.targets.get(&table.name).is_some_and(|(_, target)| !target.staged)
+                        && foreign_keys::indexes(table).is_empty() => {}
                 Event::CopyEnd(table) => {
                     self.settle(&table.name).await?;
                     let ended = lifecycle::end_copy(&mut self.session, &self.registry, table).await;
@@ -72,7 +77,7 @@ impl Writer {
     }
 
     pub async fn flush(&mut self, upto: &Checkpoint) -> Result<()> {
-        apply(&mut self.session, &mut self.pending).await?;
+        self.send_all().await?;
         self.checkpoints
             .commit(&mut self.session, upto)
             .await
@@ -84,6 +89,9 @@ impl Writer {
     }
 
     async fn change(&mut self, change: Change<'_>) -> Result<()> {
+        if self.waiting.must_precede(&change) {
+            self.run_waiting().await?;
+        }
         match self.targets.get(&change.table.name) {
             Some((table, target)) if Arc::ptr_eq(table, change.table) => self.pending.push(target, change)?,
             _ => {
@@ -96,6 +104,48 @@ impl Writer {
             apply(&mut self.session, &mut self.pending).await?;
         }
         Ok(())
+    }
+
+    async fn action(&mut self, action: &Action) -> Result<()> {
+        if !self.waiting.has(&action.steps) {
+            if !self.waiting.admits(&action.steps) {
+                self.run_waiting().await?;
+            }
+            let mut targets = Vec::new();
+            for step in action.steps.iter() {
+                let target = self.find_target(&step.table).await?;
+                self.targets.entry(step.table.name.clone()).or_insert_with(|| (step.table.clone(), target.clone()));
+                targets.push(target);
+            }
+            self.waiting.add(Cascade::new(action.steps.clone(), targets));
+        }
+        self.waiting.push(action).await?;
+        if self.waiting.is_due() {
+            self.run_waiting().await?;
+        }
+        Ok(())
+    }
+
+    async fn schema_change(&mut self, change: &SchemaChange) -> Result<()> {
+        let name = &change.before.name;
+        // All of it, since users' deferred constraints are checked before DDL.
+        self.send_all().await?;
+        let target = self.find_target(&change.before).await?;
+        self.targets.remove(name);
+        let altered = alter::alter(&mut self.session, &self.registry, &target, change).await;
+        altered.map_err(|error| error.context(format!("cannot follow the schema change of table {name}")))
+    }
+
+    async fn run_waiting(&mut self) -> Result<()> {
+        if self.waiting.targets().any(|target| self.pending.has_changes_of(target)) {
+            apply(&mut self.session, &mut self.pending).await?;
+        }
+        self.waiting.run(&mut self.session).await
+    }
+
+    async fn send_all(&mut self) -> Result<()> {
+        apply(&mut self.session, &mut self.pending).await?;
+        self.waiting.run(&mut self.session).await
     }
 
     async fn find_target(&mut self, table: &Table) -> Result<Arc<Target>> {
@@ -115,10 +165,10 @@ impl Writer {
         }
     }
 
-    /// Sends a table's pending changes and forgets its target, which is about to change.
+    /// Sends a table's pending changes and actions, and forgets its target, which is about to change.
     async fn settle(&mut self, name: &TableName) -> Result<()> {
         if self.targets.remove(name).is_some() {
-            apply(&mut self.session, &mut self.pending).await?;
+            self.send_all().await?;
         }
         Ok(())
     }

@@ -38,6 +38,26 @@ pub fn pair(id: i64, v: &str) -> [Value<'_>; 2] {
     [Value::Int(id), Value::Text(v)]
 }
 
+/// `table` with a foreign key on each of `keys`, which deletes and updates in cascade.
+pub fn with_foreign_keys(table: &Table, keys: &[&[usize]]) -> Arc<Table> {
+    let foreign_key = |columns: &&[usize]| ForeignKey {
+        name: format!("fk{columns:?}"),
+        columns: columns.to_vec(),
+        parent: TableName::new("shop", "parent"),
+        parent_columns: columns.iter().map(|column| format!("c{column}")).collect(),
+        on_delete: Rule::Cascade,
+        on_update: Rule::Cascade,
+    };
+    let mut table = table.clone();
+    table.foreign_keys = keys.iter().map(foreign_key).collect();
+    Arc::new(table)
+}
+
+pub fn step(table: &Arc<Table>, columns: &[usize], effect: Effect, then: &[(usize, &[usize])]) -> Step {
+    let then = then.iter().map(|&(step, columns)| NextStep { step, columns: columns.to_vec() }).collect();
+    Step { table: table.clone(), columns: columns.to_vec(), effect, then }
+}
+
 /// A batch in the making.
 #[derive(Default)]
 pub struct Events(BatchBuilder);
@@ -79,6 +99,18 @@ impl Events {
 
     pub fn delete(self, table: &Arc<Table>, row: &[Value<'_>]) -> Self {
         self.change(Op::Delete, table, row)
+    }
+
+    pub fn alter(self, before: &Arc<Table>, after: &Arc<Table>, sources: &[ColumnSource<'_>]) -> Self {
+        let change = SchemaChange::new(before.clone(), after.clone(), sources.iter().copied());
+        self.event(Event::SchemaChange(&Arc::new(change)))
+    }
+
+    /// An action with one match.
+    pub fn action(self, steps: &[Step], old: &[Value<'_>], new: &[Value<'_>]) -> Self {
+        let mut action = Action::new(steps.into(), Origin::default());
+        action.push(old.iter().copied(), new.iter().copied());
+        self.event(Event::Action(&Arc::new(action)))
     }
 
     fn change(mut self, op: Op, table: &Arc<Table>, values: &[Value<'_>]) -> Self {
@@ -177,6 +209,35 @@ impl Database {
     #[track_caller]
     pub fn t(&mut self) -> Vec<String> {
         self.rows("SELECT * FROM shop.t t ORDER BY t")
+    }
+
+    /// The records of stand-ins.
+    pub fn originals(&mut self) -> Vec<String> {
+        self.rows(
+            "SELECT row_key, column_name, encode(original, 'escape'), copies FROM rowtide.stand_ins
+             ORDER BY row_key, column_name, original",
+        )
+    }
+
+    /// What each index of the schema `shop` is on.
+    pub fn indexes(&mut self) -> Vec<String> {
+        self.rows(
+            "SELECT tablename || substring(indexdef FROM 'btree( .*)') COLLATE \"C\" FROM pg_indexes
+             WHERE schemaname = 'shop' ORDER BY 1",
+        )
+    }
+
+    /// How many rows scans and index lookups have read in the schema `shop`. It ends the sink's session, which makes
+    /// the server publish its counts.
+    pub fn rows_read(&mut self, sink: &mut Driver) -> u64 {
+        let sessions =
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'rowtide'";
+        let pid = self.rows(sessions).remove(0);
+        sink.restart();
+        self.wait_until(&format!("{pid} NOT IN ({sessions})"));
+        let sql = "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE schemaname = 'shop')
+                        + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE schemaname = 'shop')";
+        self.rows(sql)[0].parse().unwrap()
     }
 
     #[track_caller]

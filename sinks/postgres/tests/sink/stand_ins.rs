@@ -5,13 +5,6 @@ use rowtide_core::{ColumnType, DateTime, Event, Value};
 
 use crate::harness::*;
 
-fn originals(db: &mut Database) -> Vec<String> {
-    db.rows(
-        "SELECT row_key, column_name, encode(original, 'escape'), copies FROM rowtide.stand_ins
-         ORDER BY row_key, column_name, original",
-    )
-}
-
 #[test]
 fn originals_follow_their_rows() {
     let (mut db, mut sink) = set_up();
@@ -21,18 +14,18 @@ fn originals_follow_their_rows() {
     let records =
         |id| ["d|2031-02-31|1", r#"j|"\\u0000"|1"#, r"v|a\000b|1"].map(|record| format!(r#"{{"id": {id}}}|{record}"#));
     sink.commit(events().copy(&t, [bad(1), bad(2), good(3)]));
-    assert_eq!(originals(&mut db), [records(1), records(2)].concat());
+    assert_eq!(db.originals(), [records(1), records(2)].concat());
 
     sink.restart();
     sink.commit(events().update(&t, &bad(1), &good(1)).delete(&t, &bad(2)).update(&t, &good(3), &bad(3)));
-    assert_eq!(originals(&mut db), records(3));
+    assert_eq!(db.originals(), records(3));
 
     sink.commit(events().start(&t).insert(&t, &bad(9)));
     sink.commit(events().copy(&t, [good(3), bad(4)]));
-    assert_eq!(originals(&mut db), records(4));
+    assert_eq!(db.originals(), records(4));
 
     sink.commit(events().event(Event::Dropped(&t.name, &Default::default())));
-    assert_eq!(originals(&mut db), [""; 0]);
+    assert_eq!(db.originals(), [""; 0]);
 }
 
 #[test]
@@ -41,10 +34,10 @@ fn without_a_key_originals_are_counted() {
     let t = table(&[("d", ColumnType::Date)], &[]);
     let february = |day| [Date(date(2031, 2, day))];
     sink.commit(events().copy(&t, [february(30), february(30), february(31), [Value::Null]]));
-    assert_eq!(originals(&mut db), [r#"{"d": null}|d|2031-02-30|2"#, r#"{"d": null}|d|2031-02-31|1"#]);
+    assert_eq!(db.originals(), [r#"{"d": null}|d|2031-02-30|2"#, r#"{"d": null}|d|2031-02-31|1"#]);
     sink.commit(events().delete(&t, &february(30)).delete(&t, &february(31)));
     assert_eq!(db.t(), ["NULL", "NULL"]);
-    assert_eq!(originals(&mut db), [r#"{"d": null}|d|2031-02-30|1"#]);
+    assert_eq!(db.originals(), [r#"{"d": null}|d|2031-02-30|1"#]);
 }
 
 #[test]
@@ -55,7 +48,7 @@ fn a_zero_date_in_a_key_is_minus_infinity() {
     sink.commit(events().copy(&t, [zero]));
     assert_eq!(db.t(), ["-infinity|-infinity"]);
     sink.commit(events().delete(&t, &zero));
-    assert_eq!((db.t(), originals(&mut db)), (vec![], vec![]));
+    assert_eq!((db.t(), db.originals()), (vec![], vec![]));
 }
 
 #[test]
