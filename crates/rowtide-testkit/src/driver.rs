@@ -51,6 +51,7 @@ where
                     flushed = written.len();
                     self.flush().await?;
                 }
+                Action::Interrupt(Interruption::CrashIfExactlyOnce) if !self.keeps_checkpoint => {}
                 &Action::Interrupt(interruption) => {
                     self.interrupt(interruption).await?;
                     let repeats_flushed = interruption == Interruption::Crash && !self.keeps_checkpoint;
@@ -67,7 +68,7 @@ where
         call("close", self.sink().close()).await
     }
 
-    fn sink(&mut self) -> &mut S {
+    pub(crate) fn sink(&mut self) -> &mut S {
         self.sink.get_or_insert_with(&mut self.make_sink)
     }
 
@@ -85,7 +86,7 @@ where
     }
 
     async fn interrupt(&mut self, interruption: Interruption) -> Result<(), Mismatch> {
-        if interruption != Interruption::Crash {
+        if matches!(interruption, Interruption::Restart | Interruption::Reopen) {
             self.close().await?;
         }
         if interruption != Interruption::Reopen {

@@ -1,7 +1,8 @@
 //! Tests a Rowtide sink against a model, without a server.
 //!
-//! A [`SinkTest`] calls a sink as the engine would, through copies, changes, restarts and crashes, and compares the
-//! sink's store with a model after each flush. It needs a way to make the sink, and one to read a table back:
+//! A [`SinkTest`] calls a sink as the engine would, through copies, changes, restarts and crashes, and through the
+//! schema changes and foreign key actions that it says it follows. It compares the sink's store with a model after
+//! each flush. It needs a way to make the sink, and one to read a table back:
 //!
 //! ```
 //! use rowtide_testkit::{MemoryStore, SinkTest};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rowtide_core::{Batch, Checkpoint, Resume, Sink, SinkContext, SinkError, async_trait};
+use rowtide_core::{Batch, Checkpoint, Follows, Resume, Sink, SinkContext, SinkError, async_trait};
 use serde_json::Value as Json;
 use tokio::sync::watch;
 
@@ -57,7 +57,12 @@ impl MemoryStore {
 
     /// A sink that keeps its checkpoint in this store, with the rows.
     pub fn sink(&self) -> MemorySink {
-        MemorySink { store: self.clone(), keeps_checkpoint: true, unflushed: Vec::new() }
+        MemorySink { store: self.clone(), keeps_checkpoint: true, follows: Follows::NOTHING, unflushed: Vec::new() }
+    }
+
+    /// Like [`sink`](Self::sink), but it follows schema changes and foreign key actions in place of a new copy.
+    pub fn following_sink(&self) -> MemorySink {
+        MemorySink { follows: Follows::BOTH, ..self.sink() }
     }
 
     /// A sink that leaves its checkpoint to the engine.
@@ -83,7 +88,7 @@ impl MemoryStore {
         self.0.borrow().checkpoint.clone()
     }
 
-    /// Describes each flushed change that added a row which the store had, or whose old row it did not have.
+    /// Describes each flushed event that added a row which the store had, or whose old row or schema it did not have.
     /// A sink that was copied to and keeps its checkpoint never gets one.
     pub fn invalid_changes(&self) -> Vec<String> {
         self.0.borrow().model.invalid_changes.clone()
@@ -166,6 +171,7 @@ impl Drop for Hold {
 pub struct MemorySink {
     store: MemoryStore,
     keeps_checkpoint: bool,
+    follows: Follows,
     unflushed: Vec<Batch>,
 }
 
@@ -174,6 +180,10 @@ impl Sink for MemorySink {
     async fn open(&mut self, _context: &SinkContext) -> Result<Resume, SinkError> {
         self.store.serve(Call::Open, |_| self.unflushed.clear()).await?;
         Ok(if self.keeps_checkpoint { Resume::From(self.store.checkpoint()) } else { Resume::FromStore })
+    }
+
+    fn follows(&self) -> Follows {
+        self.follows
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use rowtide_core::{Batch, BatchBuilder, Event, Op, Origin, Position, Table, Value};
+use rowtide_core::{Batch, BatchBuilder, ColumnSource, Event, Op, Origin, Position, SchemaChange, Table, Value};
 
 use crate::Capability;
 
 /// A part of the scenario. It begins after a flush and ends with one.
 pub(crate) struct Step {
     pub(crate) name: &'static str,
-    pub(crate) needs: Option<Capability>,
+    pub(crate) needs: Vec<Capability>,
     pub(crate) actions: Vec<Action>,
     events: BatchBuilder,
     origin: Origin,
@@ -29,16 +29,19 @@ pub(crate) enum Interruption {
     Reopen,
     /// The sink is dropped, and a new one opened. The engine's own store is back at the start of the step.
     Crash,
+    /// A crash, unless the engine keeps the checkpoint: it would not repeat the step's events as they are.
+    CrashIfExactlyOnce,
 }
 
 impl Step {
     pub(crate) fn new(name: &'static str) -> Self {
         let origin = Origin::now_at(&Position { file: "binlog.000001".into(), offset: 4 });
-        Self { name, needs: None, actions: Vec::new(), events: BatchBuilder::default(), origin }
+        Self { name, needs: Vec::new(), actions: Vec::new(), events: BatchBuilder::default(), origin }
     }
 
-    pub(crate) fn needs(self, capability: Capability) -> Self {
-        Self { needs: Some(capability), ..self }
+    pub(crate) fn needs(mut self, capability: Capability) -> Self {
+        self.needs.push(capability);
+        self
     }
 
     pub(crate) fn start_copy(mut self, table: &Arc<Table>) -> Self {
@@ -70,6 +73,11 @@ impl Step {
         rows.into_iter().fold(self, |step, row| step.change(Op::Read, table, row))
     }
 
+    /// A whole first copy.
+    pub(crate) fn copy<'a>(self, table: &Arc<Table>, rows: impl IntoIterator<Item = Vec<Value<'a>>>) -> Self {
+        self.start_copy(table).read(table, rows).end_copy(table)
+    }
+
     pub(crate) fn insert(self, table: &Arc<Table>, row: Vec<Value<'_>>) -> Self {
         self.change(Op::Create, table, row)
     }
@@ -80,6 +88,21 @@ impl Step {
 
     pub(crate) fn delete(self, table: &Arc<Table>, row: Vec<Value<'_>>) -> Self {
         self.change(Op::Delete, table, row)
+    }
+
+    pub(crate) fn alter(mut self, before: &Arc<Table>, after: &Arc<Table>, sources: &[ColumnSource<'_>]) -> Self {
+        let mut change = SchemaChange::new(before.clone(), after.clone(), sources.iter().copied());
+        change.origin = self.origin.clone();
+        self.events.push(Event::SchemaChange(&Arc::new(change)));
+        self
+    }
+
+    /// An action on a foreign key of one integer column, with the old and the new value of each match.
+    pub(crate) fn action(mut self, steps: &[rowtide_core::Step], matches: &[(i64, Option<i64>)]) -> Self {
+        let mut action = rowtide_core::Action::new(steps.into(), self.origin.clone());
+        matches.iter().for_each(|&(old, new)| action.push([Value::Int(old)], new.map(Value::Int)));
+        self.events.push(Event::Action(&Arc::new(action)));
+        self
     }
 
     pub(crate) fn commit(mut self) -> Self {

@@ -23,6 +23,12 @@ pub enum Capability {
     SchemaChanges,
     /// Removing the rows of a table that the source dropped.
     DroppedTables,
+    /// Showing the effect of [`Event::SchemaChange`](rowtide_core::Event::SchemaChange) in the store. Only a sink that
+    /// [follows](Sink::follows) these events is tested for it.
+    SchemaChangeEvents,
+    /// Showing the effect of [`Event::Action`](rowtide_core::Event::Action) in the store. Only a sink that
+    /// [follows](Sink::follows) these events is tested for it.
+    ActionEvents,
 }
 
 /// Drives a sink as the engine would, and compares its store with a model.
@@ -59,10 +65,13 @@ where
     }
 
     /// Runs the steps until one fails. It needs a tokio runtime with its timer on.
-    pub async fn run(self) -> Result<(), Failure> {
+    pub async fn run(mut self) -> Result<(), Failure> {
         let mut driver =
             Driver::open(self.make_sink, self.read_rows).await.map_err(|wrong| wrong.in_step("the first open"))?;
-        for step in scenario::steps().filter(|step| step.needs.is_none_or(|needed| !self.lacks.contains(&needed))) {
+        let follows = driver.sink().follows();
+        self.lacks.extend((!follows.schema_changes).then_some(Capability::SchemaChangeEvents));
+        self.lacks.extend((!follows.actions).then_some(Capability::ActionEvents));
+        for step in scenario::steps().filter(|step| !step.needs.iter().any(|needed| self.lacks.contains(needed))) {
             driver.perform(&step.actions).await.map_err(|wrong| wrong.in_step(step.name))?;
         }
         driver.close().await.map_err(|wrong| wrong.in_step("the last close"))

@@ -37,6 +37,21 @@ async fn a_rejected_call_does_nothing_and_one_that_fails_after_does_its_work() {
     assert_eq!((store.batches().len(), store.calls(Call::Flush)), (2, 3));
 }
 
+#[tokio::test]
+async fn a_row_without_a_key_is_found_whatever_its_virtual_columns_hold() {
+    let mut columns = ["n", "computed"].map(|name| Column::new(name, ColumnType::Year));
+    columns[1].is_virtual = true;
+    let mut batch = BatchBuilder::default();
+    batch.begin_group(Arc::new(Table::new(TableName::new("shop", "t"), columns.into(), vec![])), Origin::default());
+    [1, 10, 2, 20, 1, 11].into_iter().for_each(|number| batch.values().push(Value::Int(number)));
+    [(Op::Create, 0), (Op::Create, 2), (Op::Delete, 4)].into_iter().for_each(|(op, at)| batch.push_change(op, at, 0));
+    let store = MemoryStore::new();
+    let mut sink = store.sink();
+    sink.write(&batch.finish()).await.unwrap();
+    sink.flush(&Checkpoint::for_test(1, &[])).await.unwrap();
+    assert_eq!((store.rows("shop.t"), store.invalid_changes()), (vec![json!({"n": 2, "computed": 20})], vec![]));
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_held_call_waits_until_it_is_let_go() {
     let store = MemoryStore::new();

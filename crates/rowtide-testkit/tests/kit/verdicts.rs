@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use rowtide_core::*;
 use rowtide_testkit::{Call, Capability, Failure, MemoryStore, SinkTest};
+use serde_json::json;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Flaw {
@@ -16,6 +17,8 @@ enum Flaw {
     KeepsRowsThroughRecopies,
     KeepsDroppedTables,
     DeletesAllEqualRows,
+    IgnoresSchemaChanges,
+    IgnoresActions,
 }
 
 /// Column names and values as text, with NULL left out.
@@ -81,6 +84,10 @@ impl Sink for ListSink {
         })
     }
 
+    fn follows(&self) -> Follows {
+        Follows { schema_changes: self.flaw == Flaw::IgnoresSchemaChanges, actions: self.flaw == Flaw::IgnoresActions }
+    }
+
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {
         self.buffer.push(batch.clone());
         if self.flaw == Flaw::WritesAheadOfItsCheckpoint
@@ -121,6 +128,23 @@ async fn sends_a_valid_changelog_to_a_sink_that_keeps_its_checkpoint() {
     let store = MemoryStore::new();
     SinkTest::new(|| store.sink(), async |table| Ok(store.rows(&table.name))).run().await.unwrap();
     assert_eq!(store.invalid_changes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn sends_a_valid_changelog_to_a_sink_that_follows_both_kinds_of_event() {
+    let store = MemoryStore::new();
+    SinkTest::new(|| store.following_sink(), async |table| Ok(store.rows(&table.name))).run().await.unwrap();
+    assert_eq!(store.invalid_changes(), [""; 0]);
+
+    // The store and the kit share their model, so some of its results are spelled out.
+    let links =
+        |table| store.rows(table).iter().map(|row| format!("{}>{}", row["id"], row["parent"])).collect::<Vec<_>>();
+    assert_eq!(links("kit.ships"), ["31>3", "50>null"]);
+    assert_eq!(links("kit.cabins"), ["500>50"]);
+    assert_eq!(links("kit.folders"), ["6>null", "7>6"]);
+    assert_eq!(links("kit.desks"), ["1>2", "1>5"]);
+    assert_eq!(links("kit.signals"), ["7>2", "7>null", "7>null"]);
+    assert_eq!(store.rows("kit.crew")[0], json!({"id": 1, "stock": 6, "city": "Ada", "name": null}));
 }
 
 #[tokio::test]
@@ -165,6 +189,8 @@ async fn a_missing_capability_fails_unless_it_is_declared() {
         (Flaw::DeletesAllEqualRows, Capability::KeylessTables, "a table without a key"),
         (Flaw::KeepsRowsThroughRecopies, Capability::Recopies, "a re-copy"),
         (Flaw::KeepsDroppedTables, Capability::DroppedTables, "a dropped table"),
+        (Flaw::IgnoresSchemaChanges, Capability::SchemaChangeEvents, "added columns with defaults"),
+        (Flaw::IgnoresActions, Capability::ActionEvents, "a delete that cascades through two levels"),
     ] {
         assert_eq!(run(flaw, None).await.unwrap_err().step, step);
         run(flaw, Some(capability)).await.unwrap();

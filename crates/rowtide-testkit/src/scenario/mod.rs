@@ -1,5 +1,8 @@
 //! What the test sends to a sink. A step that may be left out has tables of its own.
 
+mod actions;
+mod schema_changes;
+
 use std::sync::Arc;
 
 use rowtide_core::Value::{Int, Null, Text};
@@ -12,14 +15,18 @@ use crate::script::Step;
 const AWKWARD_TEXT: &str = "it's \"Zürich\", 上海 \\ 🌊\t%s\n";
 
 pub(crate) fn steps() -> impl Iterator<Item = Step> {
-    [basics(), crashes(), composite_key(), no_key(), recopy(), schema_change(), removal()].into_iter().flatten()
+    [basics(), crashes(), composite_key(), no_key(), recopy(), schema_change(), removal()]
+        .into_iter()
+        .chain([schema_changes::steps(), actions::steps()])
+        .flatten()
 }
 
-/// Columns called `id` or `stock` are BIGINT, and the others text.
+/// Columns called `id`, `stock` or `parent` are BIGINT, one called `small` is INT, and the others text.
 fn table(name: &str, columns: &[&str], key: &[usize]) -> Arc<Table> {
     let columns = columns.iter().enumerate().map(|(index, &name)| {
         let (ty, definition) = match name {
-            "id" | "stock" => (ColumnType::Integer { bytes: 8, unsigned: false }, "bigint"),
+            "small" => (ColumnType::Integer { bytes: 4, unsigned: false }, "int"),
+            "id" | "stock" | "parent" => (ColumnType::Integer { bytes: 8, unsigned: false }, "bigint"),
             _ => (ColumnType::Text { charset: Charset::UTF8MB4, collation: "utf8mb4_0900_bin".into() }, "varchar(80)"),
         };
         let mut column = Column::new(name, ty);
