@@ -63,6 +63,12 @@ impl Keeper {
         self.flushed.send_replace(checkpoint.clone());
     }
 
+    /// Saves the last flushed checkpoint without delay.
+    pub(super) async fn save_now(&self) -> Result<(), Error> {
+        let last = self.flushed.borrow().with_sink_ahead(true);
+        self.store.save(&last).await
+    }
+
     /// Saves the last checkpoint. `all_flushed` says that the sink was given nothing after it.
     pub(super) async fn close(self, all_flushed: bool) -> Result<(), Error> {
         let last = self.flushed.borrow().clone();

@@ -136,6 +136,9 @@ impl SinkActor {
         let mut state = start::without_copy(&server, &self.start).await.map_err(Failure::Engine)?;
         let reached = Reached::new(&mut state);
         self.feed.flush(&reached).await.map_err(Failure::Sink)?;
+        if let Some(keeper) = &self.feed.keeper {
+            keeper.save_now().await.map_err(Failure::Engine)?;
+        }
         Ok(reached)
     }
 

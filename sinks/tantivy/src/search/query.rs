@@ -123,6 +123,9 @@ impl<'a> Planner<'a> {
     }
 
     fn literal(&mut self, literal: UserInputLiteral) -> Result<Option<Boxed>> {
+        if literal.delimiter == Delimiter::None {
+            syntax::check_word(&literal.phrase)?;
+        }
         let is_prefix = literal.prefix || literal.delimiter == Delimiter::None && literal.phrase.ends_with('*');
         let mut words = Vec::new();
         Words::new(&literal.phrase).process(&mut |word| words.push((word.position, word.text.clone())));

@@ -126,3 +126,19 @@ fn no_query_panics_or_hangs() {
         assert!(!matches!(rig.reader.search(&query, 1), Err(SearchError::Index(_))), "{query:?}");
     }
 }
+
+#[test]
+fn a_time_needs_no_quotes() {
+    let times = [1_000_000, -1_000_000, 61_000_000].map(|micros| Value::Time(rowtide_core::Time { micros }));
+    let rig = index(ColumnType::Time { precision: 0 }, &times);
+    check(&rig, &[("v:00:00:01", &[0]), ("v:-00:00:01", &[1]), ("id:2 v:00:01:01", &[2])]);
+}
+
+#[test]
+fn a_wildcard_that_is_not_supported_is_refused() {
+    let rig = index(ColumnType::Json, &[Value::Json("\"Zürich?\"")]);
+    for query in ["zurich~1", "z*ch", "z?rich", "v:*ich"] {
+        assert!(matches!(rig.reader.search(query, 1), Err(SearchError::Query(_))), "{query}");
+    }
+    check(&rig, &[("zurich?", &[0]), ("zur*", &[0]), ("\"*zurich\"", &[0])]);
+}
