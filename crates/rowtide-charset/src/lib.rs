@@ -24,6 +24,7 @@
 //! ```
 
 mod catalog;
+mod collations;
 mod exceptions;
 mod layout;
 mod table;
@@ -54,6 +55,11 @@ impl Charset {
     pub fn from_name(name: &str) -> Option<Charset> {
         let name = if name.eq_ignore_ascii_case("utf8") { "utf8mb3" } else { name };
         (0..CATALOG.len() as u8).map(Charset).find(|charset| charset.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The character set of the MySQL or MariaDB collation with this id; `None` for `binary` and for unknown ids.
+    pub fn of_collation(id: u16) -> Option<Charset> {
+        collations::charset_name(id).and_then(Charset::from_name)
     }
 
     /// A name that MySQL 5.7 to 9.x all accept in `CONVERT(… USING name)`.

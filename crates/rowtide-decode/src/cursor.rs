@@ -80,6 +80,14 @@ pub(crate) fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
+/// A value of `N` bytes, of which the last were left out for being zero.
+#[inline]
+pub(crate) fn with_zeros<const N: usize>(bytes: &[u8]) -> Result<[u8; N], DecodeError> {
+    let mut whole = [0; N];
+    whole.get_mut(..bytes.len()).ok_or(CUT_OFF)?.copy_from_slice(bytes);
+    Ok(whole)
+}
+
 /// Whether bit `index` of a bitmap is set.
 #[inline]
 pub(crate) fn bit(bitmap: &[u8], index: usize) -> bool {

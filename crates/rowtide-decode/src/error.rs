@@ -18,9 +18,12 @@ pub enum DecodeError {
     /// The rows do not have the columns of the schema that was given.
     #[error("its rows do not fit the known columns")]
     SchemaMismatch,
-    /// The event leaves out columns, or holds only the differences of a JSON value.
+    /// The event leaves out columns, or holds differences that do not fit their JSON value.
     #[error("a session logged only part of a row (binlog_row_image or binlog_row_value_options)")]
     PartialRow,
+    /// One event both updates and deletes rows of a system-versioned table.
+    #[error("one statement both updated and deleted its rows, so its foreign key actions are not known")]
+    MixedChanges,
     /// A row uses an ENUM or SET label that the schema lacks.
     #[error("a row uses an ENUM or SET label that the server's catalog does not show")]
     UnknownLabel,

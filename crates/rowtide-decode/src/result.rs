@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowtide_model::{Charset, ColumnType, Date, DateTime, Table, Time, Value, ValueBuffer};
 
-use crate::cursor::{Cursor, bit};
+use crate::cursor::{Cursor, bit, with_zeros};
 use crate::{DecodeError, column, type_code as code};
 
 /// How to decode the rows of a SELECT of every column of a table, with ENUM and SET columns as numbers.
@@ -44,6 +44,7 @@ impl ResultPlan {
                 | (T::Timestamp { .. }, code::TIMESTAMP)
                 | (T::Time { .. }, code::TIME)
                 | (T::Text { .. } | T::Binary { .. }, code::TINY_BLOB..=code::STRING)
+                | (T::Uuid | T::Inet4 | T::Inet6, code::STRING)
                 | (T::Json, code::JSON)
                 | (T::Geometry { .. }, code::GEOMETRY)
                 | (T::Vector, code::VECTOR) => None,
@@ -71,7 +72,10 @@ impl ResultPlan {
             };
             match &column.ty {
                 ColumnType::Decimal { .. } => out.push(Value::Decimal(decimal(bytes)?)),
-                ColumnType::Json => out.write_json(|text| Charset::UTF8MB4.decode(bytes, text)),
+                ColumnType::Json => out.write_json(|text| push_json(bytes, text)),
+                ColumnType::Uuid | ColumnType::Inet4 | ColumnType::Inet6 => {
+                    out.write_text(|text| Charset::UTF8MB4.decode(bytes, text));
+                }
                 ColumnType::Date => out.push(Value::Date(date_time(bytes)?.date)),
                 ColumnType::DateTime { .. } => out.push(Value::DateTime(date_time(bytes)?)),
                 ColumnType::Timestamp { .. } => out.push(Value::Timestamp(date_time(bytes)?)),
@@ -92,14 +96,20 @@ fn decimal(mut digits: &[u8]) -> Result<&str, DecodeError> {
     str::from_utf8(digits).map_err(|_| DecodeError::Damaged("a DECIMAL"))
 }
 
-/// The protocol leaves out the trailing fields of a date or time that are zero.
+/// MySQL 5.7 fails to escape this one character, which JSON does not allow.
 #[inline]
-fn with_zeros<const N: usize>(bytes: &[u8]) -> Result<[u8; N], DecodeError> {
-    let mut whole = [0; N];
-    whole.get_mut(..bytes.len()).ok_or(DecodeError::Damaged("a date or time"))?.copy_from_slice(bytes);
-    Ok(whole)
+fn push_json(bytes: &[u8], text: &mut String) {
+    const UNIT_SEPARATOR: u8 = 0x1F;
+    if !bytes.contains(&UNIT_SEPARATOR) {
+        return Charset::UTF8MB4.decode(bytes, text);
+    }
+    for (index, part) in bytes.split(|&byte| byte == UNIT_SEPARATOR).enumerate() {
+        text.push_str(if index == 0 { "" } else { r"\u001f" });
+        Charset::UTF8MB4.decode(part, text);
+    }
 }
 
+/// The protocol leaves out the trailing fields of a date or time that are zero.
 #[inline]
 fn date_time(bytes: &[u8]) -> Result<DateTime, DecodeError> {
     let [year_low, year_high, month, day, hour, minute, second, micros @ ..] = with_zeros::<11>(bytes)?;

@@ -190,7 +190,7 @@ impl Source {
         match &origin.gtid {
             Some(gtid) => {
                 out.string(&gtid.source).pop();
-                out.raw(":").integer(gtid.number).raw("\"")
+                out.raw(gtid.separator()).integer(gtid.number).raw("\"")
             }
             None => out.raw("null"),
         };

@@ -20,6 +20,6 @@ pub use origin::{Gtid, Origin, Position};
 pub use row::{Row, ValueBuffer};
 pub use rowtide_charset::Charset;
 pub use schema_change::{ColumnSource, SchemaChange};
-pub use table::{Column, ColumnType, ForeignKey, Index, IndexPart, Rule, Table, TableName};
+pub use table::{Column, ColumnType, ForeignKey, HiddenColumns, Index, IndexPart, Rule, Table, TableName};
 pub use time::{Date, DateTime, Time};
 pub use value::Value;

@@ -37,15 +37,25 @@ impl fmt::Display for Position {
 /// A transaction's global id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gtid {
-    /// The server that first committed it, and its tag if it has one: `uuid` or `uuid:tag`.
+    /// The server that first committed it, and its tag if it has one: `uuid` or `uuid:tag`. On MariaDB it is
+    /// `domain-server`.
     pub source: Arc<str>,
     /// Its number among those of `source`.
     pub number: u64,
 }
 
+impl Gtid {
+    /// What stands between `source` and `number`: a colon on MySQL, and a hyphen on MariaDB.
+    #[inline]
+    pub fn separator(&self) -> &'static str {
+        const UUID_LENGTH: usize = 36;
+        if self.source.len() < UUID_LENGTH { "-" } else { ":" }
+    }
+}
+
 impl fmt::Display for Gtid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.source, self.number)
+        write!(f, "{}{}{}", self.source, self.separator(), self.number)
     }
 }
 

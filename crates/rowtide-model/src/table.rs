@@ -48,12 +48,25 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// The collation that a new text column gets unless it names its own.
     pub collation: String,
+    /// The columns that only the log shows.
+    #[serde(default)]
+    pub hidden: HiddenColumns,
+}
+
+/// Columns that a table has in the log, after its own, but not in the source's catalog. Sinks never get them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HiddenColumns {
+    /// The start and end of each row of a system-versioned table that does not declare them.
+    pub period: bool,
+    /// Any number of others, such as a cloud vendor's row id: the log had them though the schema was read anew.
+    pub unexplained: bool,
 }
 
 impl Table {
     /// A table without indexes. `key` holds positions in `columns`.
     pub fn new(name: TableName, columns: Vec<Column>, key: Vec<usize>) -> Self {
-        Self { name, columns, key, indexes: Vec::new(), foreign_keys: Vec::new(), collation: String::new() }
+        let hidden = HiddenColumns::default();
+        Self { name, columns, key, indexes: Vec::new(), foreign_keys: Vec::new(), collation: String::new(), hidden }
     }
 
     /// The columns of the primary key among `indexes`, or else of the best unique key on NOT NULL columns.
@@ -104,6 +117,9 @@ pub struct Column {
     pub generated: bool,
     /// Whether it does so at each read. Two readers may then see different values, as in different time zones.
     pub is_virtual: bool,
+    /// Whether it is the ROW END of a system-versioned table, of which only the current rows are replicated.
+    #[serde(default)]
+    pub is_row_end: bool,
 }
 
 impl Column {
@@ -118,6 +134,7 @@ impl Column {
             auto_increment: false,
             generated: false,
             is_virtual: false,
+            is_row_end: false,
         }
     }
 }
@@ -200,6 +217,12 @@ pub enum ColumnType {
     },
     /// Gives `Bytes`: little-endian 32-bit floats.
     Vector,
+    /// MariaDB's. Gives `Text`, as the server prints it.
+    Uuid,
+    /// MariaDB's. Gives `Text`, as the server prints it.
+    Inet4,
+    /// MariaDB's. Gives `Text`, as the server prints it.
+    Inet6,
 }
 
 /// An index of a table.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mysql_common::constants::Command;
 use mysql_common::io::ParseBuf;
-use mysql_common::packets::{Column, ComBinlogDump, StmtPacket};
+use mysql_common::packets::{BinlogDumpFlags, Column, ComBinlogDump, StmtPacket};
 use mysql_common::proto::MySerialize;
 use tokio::net::TcpStream;
 
@@ -19,6 +19,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Connection {
     stream: PacketStream,
     version: (u16, u16, u16),
+    is_mariadb: bool,
 }
 
 /// A row of a small result, as text.
@@ -44,8 +45,8 @@ impl Connection {
             let socket = TcpStream::connect((address.host.as_str(), address.port)).await?;
             socket.set_nodelay(true)?;
             let mut stream = PacketStream::new(socket);
-            let version = login::log_in(&mut stream, address).await?;
-            Ok(Self { stream, version })
+            let (version, is_mariadb) = login::log_in(&mut stream, address).await?;
+            Ok(Self { stream, version, is_mariadb })
         };
         let silent = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no MySQL greeting in {CONNECT_TIMEOUT:?}"));
         tokio::time::timeout(CONNECT_TIMEOUT, open).await.map_err(silent)?
@@ -54,6 +55,16 @@ impl Connection {
     /// The server's major, minor and patch version.
     pub fn version(&self) -> (u16, u16, u16) {
         self.version
+    }
+
+    /// Whether the server is MariaDB, whose versions are not MySQL's.
+    pub fn is_mariadb(&self) -> bool {
+        self.is_mariadb
+    }
+
+    /// Whether the server is MySQL, of this version or later.
+    pub fn is_mysql_since(&self, version: (u16, u16, u16)) -> bool {
+        !self.is_mariadb && self.version >= version
     }
 
     /// Runs one statement, and returns its rows, if any.
@@ -92,7 +103,11 @@ impl Connection {
     /// Asks for the binary log from `offset` in `file` on, as the replica `server_id`.
     pub async fn dump_log(mut self, server_id: u32, file: &str, offset: u32) -> Result<LogStream, Error> {
         let mut request = Vec::new();
-        ComBinlogDump::new(server_id).with_filename(file.as_bytes()).with_pos(offset).serialize(&mut request);
+        // MariaDB would leave out its annotations, and so holes between the positions.
+        const SEND_ANNOTATIONS: u16 = 2;
+        let flags = BinlogDumpFlags::from_bits_retain(if self.is_mariadb { SEND_ANNOTATIONS } else { 0 });
+        let dump = ComBinlogDump::new(server_id).with_filename(file.as_bytes()).with_pos(offset);
+        dump.with_flags(flags).serialize(&mut request);
         self.stream.command(&request).await?;
         Ok(LogStream(self.stream))
     }

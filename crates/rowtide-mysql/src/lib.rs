@@ -13,8 +13,3 @@ pub use address::{Address, AddressError};
 pub use connection::{BinaryRows, Connection, LogStream, TextRow};
 pub use error::Error;
 pub use packet::Packets;
-
-/// The name of the character set of the collation with this id.
-pub fn charset_of_collation(id: u16) -> String {
-    mysql_common::collations::Collation::resolve(id.into()).charset().to_owned()
-}

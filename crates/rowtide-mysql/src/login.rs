@@ -44,12 +44,15 @@ impl Context for Credentials<'_> {
     }
 }
 
-/// Logs in, and returns the version with which the server greeted.
-pub(crate) async fn log_in(stream: &mut PacketStream, address: &Address) -> Result<(u16, u16, u16), Error> {
+/// Logs in, and returns the version with which the server greeted, and whether it is MariaDB.
+pub(crate) async fn log_in(stream: &mut PacketStream, address: &Address) -> Result<((u16, u16, u16), bool), Error> {
     let greeting = stream.message().await?;
     let not_mysql = || Error::Protocol("what answers there is not a MySQL server".into());
     let greeting: HandshakePacket<'_> = ParseBuf(&greeting).parse(()).map_err(|_| not_mysql())?;
     let version = greeting.server_version_parsed().ok_or_else(not_mysql)?;
+    let is_mariadb = String::from_utf8_lossy(greeting.server_version_ref()).contains("MariaDB");
+    // Before 11, MariaDB greets as 5.5.5 and then gives its own version.
+    let version = greeting.maria_db_server_version_parsed().unwrap_or(version);
 
     let plugin = greeting.auth_plugin().filter(|plugin| *plugin == AuthPlugin::CachingSha2Password);
     let plugin = plugin.unwrap_or(AuthPlugin::MysqlNativePassword);
@@ -65,7 +68,7 @@ pub(crate) async fn log_in(stream: &mut PacketStream, address: &Address) -> Resu
     loop {
         let message = stream.message().await?;
         let reply = match &message[..] {
-            [0x00, ..] => return Ok(version),
+            [0x00, ..] => return Ok((version, is_mariadb)),
             [0x01, challenge @ ..] => answer(&mut exchange, address, &nonce, challenge)?,
             switch => {
                 let switch: AuthSwitchRequest<'_> = ParseBuf(switch).parse(()).map_err(|_| not_mysql())?;
@@ -86,7 +89,7 @@ fn start(plugin: &AuthPlugin<'_>) -> Result<impl ChallengeResponsePlugin + use<>
     plugin.init().ok().filter(|_| safe.contains(plugin)).ok_or_else(|| {
         Error::Protocol(format!(
             "the account logs in with {}, which is not supported; run ALTER USER … IDENTIFIED WITH \
-             caching_sha2_password BY …",
+             caching_sha2_password BY …, or on MariaDB IDENTIFIED BY …",
             plugin.as_bytes().escape_ascii()
         ))
     })

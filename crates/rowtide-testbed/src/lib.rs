@@ -17,6 +17,7 @@
 
 mod cache;
 mod conda;
+pub mod dialect;
 mod launch;
 mod mariadb;
 mod mysql_server;

@@ -9,6 +9,9 @@ const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/exceptions.txt");
 
 #[test]
 fn the_file_is_what_the_server_gives() {
+    if rowtide_testbed::left_out_without("gb18030") {
+        return;
+    }
     let mut oracle = Oracle::connect();
     let charsets = oracle.charsets();
     let current = std::fs::read_to_string(PATH).unwrap();

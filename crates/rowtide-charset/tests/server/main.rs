@@ -5,6 +5,7 @@ mod exceptions;
 mod oracle;
 
 use rowtide_charset::Charset;
+use rowtide_testbed::Release;
 
 use crate::oracle::{Conversion, Oracle};
 
@@ -12,7 +13,7 @@ use crate::oracle::{Conversion, Oracle};
 fn every_character_converts_as_on_the_server() {
     let mut oracle = Oracle::connect();
     let charsets = oracle.charsets();
-    assert_eq!(charsets.len(), 40);
+    assert_eq!(charsets.len(), 39 + usize::from(Release::under_test().has("gb18030")));
 
     for (name, max_len) in charsets {
         let charset = Charset::from_name(&name).unwrap_or_else(|| panic!("{name} is unknown"));
@@ -20,6 +21,15 @@ fn every_character_converts_as_on_the_server() {
         let bulk = candidates::bulk(charset.name());
         check_bulk_characters(&mut oracle, charset, &bulk);
         check_random_strings(&mut oracle, charset, &characters, &bulk);
+    }
+}
+
+#[test]
+fn every_collation_has_the_servers_character_set() {
+    let collations = Oracle::connect().collations();
+    assert!(collations.len() > 200);
+    for (id, charset) in collations {
+        assert_eq!(Charset::of_collation(id), Charset::from_name(&charset), "{id}");
     }
 }
 

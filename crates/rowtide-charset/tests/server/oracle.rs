@@ -42,6 +42,13 @@ impl Oracle {
         self.conn.query(sql).unwrap()
     }
 
+    /// The id of each collation, and its character set.
+    pub fn collations(&mut self) -> Vec<(u16, String)> {
+        let is_mariadb = rowtide_testbed::Release::under_test() == rowtide_testbed::Release::MariaDb;
+        let view = if is_mariadb { "collation_character_set_applicability" } else { "collations" };
+        self.conn.query(format!("SELECT id, character_set_name FROM information_schema.{view}")).unwrap()
+    }
+
     /// Converts, in order, those of `values` that a column of this character set can store.
     pub fn convert(&mut self, charset: &str, values: &[Vec<u8>]) -> Vec<Conversion> {
         let create =

@@ -20,7 +20,7 @@ pub(crate) async fn scan(
     mut visit: impl FnMut(Outcome, &Assembly, &Position) -> ControlFlow<()>,
 ) -> Result<(), Error> {
     // With no tables, only the rows of XA transactions are kept.
-    let (mut routes, mut state) = (Routes::new(Selection::default(), server.names), State::default());
+    let (mut routes, mut state) = (Routes::new(Selection::default(), server.names, server.json), State::default());
     state.advance(start);
     let (log, _source) = source::start(server.session().await?, &state.progress).await?;
     let mut reader = LogReader::new(start.clone());

@@ -15,6 +15,8 @@ use crate::state::Progress;
 const QUEUE_BYTES: usize = 4 << 20;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// To a reader that claims less, MariaDB sends stand-ins for its own events.
+const UNDERSTANDS_GTIDS: u8 = 4;
 
 /// Events, or the error that ended the stream.
 pub(crate) type Events = Result<Packets, Error>;
@@ -36,7 +38,8 @@ pub(crate) async fn start(
     session
         .query(&format!(
             "SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', \
-             @master_heartbeat_period = {nanos}, @source_heartbeat_period = {nanos}"
+             @master_heartbeat_period = {nanos}, @source_heartbeat_period = {nanos}, \
+             @mariadb_slave_capability = {UNDERSTANDS_GTIDS}"
         ))
         .await?;
     // The server hangs up on a reader when another comes with the same id. People number their servers from 1.

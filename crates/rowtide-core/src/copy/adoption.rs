@@ -1,5 +1,7 @@
 //! What a table's description leads to: its copy, the end of the table, or what the sink wants done about a gap.
 
+use std::sync::Arc;
+
 use rowtide_model::{BatchBuilder, Event, Origin, TableName};
 
 use crate::server::Description;
@@ -22,9 +24,14 @@ pub(super) fn adopt(
     state: &mut State,
     events: &mut BatchBuilder,
 ) -> Result<bool, Error> {
-    let (schema, table) = (&description.schema, &description.schema.table);
+    let (misfit, mut schema) = (state.catalog.take_misfit(&description.schema.table), description.schema.clone());
+    if misfit.is_some() {
+        // The schema is as it was, so the log may have columns that the catalog never shows.
+        Arc::make_mut(&mut Arc::make_mut(&mut schema).table).hidden.unexplained = true;
+    }
+    let table = &schema.table;
     let (name, origin) = (&table.name, &Origin::now_at(&state.progress.position));
-    if state.catalog.take_misfit(table) {
+    if misfit.is_some_and(|hidden| hidden.unexplained) {
         let cause = "its rows do not have the columns that information_schema shows";
         return Err(Error::table(name, cause, format!("leave it out with the pattern !{name}")));
     }

@@ -7,9 +7,13 @@ use std::time::Duration;
 use rowtide_model::TableName;
 use tokio::time::timeout;
 
+use super::session::is_denied;
 use super::{NameCase, Session, code, sql};
 use crate::Error;
 use crate::selection::{Selection, TableFilter};
+
+const SIGNS_OF_REPLICATION: &str = "SELECT 1 FROM information_schema.GLOBAL_STATUS \
+    WHERE VARIABLE_NAME = 'SLAVES_RUNNING' AND (VARIABLE_VALUE <> '0' OR @@GLOBAL.gtid_slave_pos <> '')";
 
 /// Global variables by name.
 pub(super) struct Settings(HashMap<String, String>);
@@ -26,12 +30,10 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
     let variables = session
         .query(
             "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image', \
-             'binlog_row_value_options', 'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', \
-             'gtid_mode')",
+             'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', 'gtid_mode')",
         )
         .await?;
     let settings = Settings(variables.iter().map(|row| (row.text(0).to_owned(), row.text(1).to_owned())).collect());
-    let version = session.connection.version();
 
     if settings.get("log_bin") != "ON" {
         return Err(Error::setup(
@@ -39,9 +41,9 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
             "set log_bin=binlog and server_id=1 under [mysqld], remove any skip-log-bin or disable-log-bin, and restart it",
         ));
     }
-    for (name, wanted) in [("binlog_format", "ROW"), ("binlog_row_image", "FULL"), ("binlog_row_value_options", "")] {
+    for (name, wanted) in [("binlog_format", "ROW"), ("binlog_row_image", "FULL")] {
         if settings.get(name) != wanted {
-            let scope = if version >= (8, 0, 0) { "PERSIST" } else { "GLOBAL" };
+            let scope = if session.connection.is_mysql_since((8, 0, 0)) { "PERSIST" } else { "GLOBAL" };
             return Err(Error::setup(
                 format!("the source has {name}={}, so its log lacks whole rows", settings.get(name)),
                 format!("run SET {scope} {name} = '{wanted}'; and reconnect the applications that write to it"),
@@ -50,16 +52,15 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
     }
 
     session.log_end().await?;
-    let (replicas, replica_status) = match version >= (8, 0, 22) {
-        true => ("SHOW REPLICAS", "SHOW REPLICA STATUS"),
-        false => ("SHOW SLAVE HOSTS", "SHOW SLAVE STATUS"),
-    };
-    // This needs the same privilege as reading the log.
-    session.query_with("REPLICATION SLAVE", "*.*", replicas).await?;
+    if !session.connection.is_mariadb() {
+        let replicas = if session.connection.is_mysql_since((8, 0, 22)) { "SHOW REPLICAS" } else { "SHOW SLAVE HOSTS" };
+        // This needs the same privilege as reading the log.
+        session.query_with("REPLICATION SLAVE", "*.*", replicas).await?;
+    }
 
     if let Some(name) =
         ["log_replica_updates", "log_slave_updates"].into_iter().find(|name| settings.get(name) == "OFF")
-        && !session.query(replica_status).await?.is_empty()
+        && is_replica(session).await?
     {
         return Err(Error::setup(
             "the source is a replica that does not log the changes that it applies",
@@ -67,6 +68,28 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
         ));
     }
     Ok(settings)
+}
+
+/// Checks the right to read MariaDB's log, which no statement needs, by asking for a file that it lacks.
+pub(super) async fn check_log_request(session: Session) -> Result<(), Error> {
+    let lacks = session.lacks("REPLICATION SLAVE", "*.*");
+    match session.connection.dump_log(0, "no such file", 4).await?.next().await.map_err(Error::from) {
+        Err(error) if is_denied(&error) => Err(lacks),
+        _ => Ok(()),
+    }
+}
+
+async fn is_replica(session: &mut Session) -> Result<bool, Error> {
+    if !session.connection.is_mariadb() {
+        let sql =
+            if session.connection.is_mysql_since((8, 0, 22)) { "SHOW REPLICA STATUS" } else { "SHOW SLAVE STATUS" };
+        return Ok(!session.query(sql).await?.is_empty());
+    }
+    match session.query_with("SLAVE MONITOR", "*.*", "SHOW ALL SLAVES STATUS").await {
+        // A server that has never replicated need not grant that.
+        Err(Error::Setup { .. }) if session.query(SIGNS_OF_REPLICATION).await?.is_empty() => Ok(false),
+        status => Ok(!status?.is_empty()),
+    }
 }
 
 /// Checks a sink's patterns against the `tables` that the account can see.

@@ -13,7 +13,7 @@ pub(super) async fn read(session: &mut Session, table: &TableName) -> Result<Vec
     let sql = format!(
         "SELECT DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, \
          COALESCE(DATETIME_PRECISION, NUMERIC_PRECISION, CHARACTER_OCTET_LENGTH), NUMERIC_SCALE, \
-         COLUMN_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA \
+         COLUMN_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA, GENERATION_EXPRESSION \
          FROM information_schema.COLUMNS WHERE {} ORDER BY ORDINAL_POSITION",
         sql::is_about(table)
     );
@@ -30,12 +30,29 @@ pub(super) async fn read(session: &mut Session, table: &TableName) -> Result<Vec
         column.auto_increment = row.text(9).contains("auto_increment");
         column.generated = row.text(9).contains(" GENERATED");
         column.is_virtual = row.text(9).contains("VIRTUAL GENERATED");
+        column.is_row_end = row.text(10) == "ROW END";
+        check_followable(table, &column)?;
         if WIDER_THAN_THE_CATALOG.contains(&row.text(2)) {
             read_doubtful_labels(session, table, &mut column).await?;
         }
         columns.push(column);
     }
     Ok(columns)
+}
+
+/// Refuses the two kinds of column whose values MariaDB's log does not tell.
+fn check_followable(table: &TableName, column: &Column) -> Result<(), Error> {
+    let (name, leave_out) = (&column.name, format!("leave it out with the pattern !{table}"));
+    if column.is_row_end && !matches!(column.ty, ColumnType::Timestamp { .. }) {
+        let cause = "it is versioned by transaction id, so the source logs its changes as statements";
+        return Err(Error::table(table, cause, format!("version it by TIMESTAMP(6) columns, or {leave_out}")));
+    }
+    if column.definition.ends_with(") /* mariadb-5.3 */") {
+        let cause = format!("its column {name:?} keeps fractions of a second in the format from before MariaDB 10.1");
+        let fix = format!("run ALTER TABLE {table} FORCE with mysql56_temporal_format=ON, or {leave_out}");
+        return Err(Error::table(table, cause, fix));
+    }
+    Ok(())
 }
 
 fn column_type(row: &TextRow) -> Option<ColumnType> {
@@ -69,6 +86,9 @@ fn column_type(row: &TextRow) -> Option<ColumnType> {
         "geometry" | "linestring" | "polygon" | "multipoint" | "multilinestring" | "multipolygon"
         | "geomcollection" | "geometrycollection" => ColumnType::Geometry { point: false },
         "vector" => ColumnType::Vector,
+        "uuid" => ColumnType::Uuid,
+        "inet4" => ColumnType::Inet4,
+        "inet6" => ColumnType::Inet6,
         _ => return None,
     })
 }

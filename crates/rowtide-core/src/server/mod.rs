@@ -4,6 +4,7 @@ mod checks;
 pub(crate) mod code;
 mod columns;
 mod describe;
+mod foreign_keys;
 mod lock;
 mod schema;
 mod session;
@@ -13,6 +14,7 @@ mod visibility;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use rowtide_decode::JsonStyle;
 use rowtide_model::TableName;
 use rowtide_mysql::Address;
 use tokio::sync::Notify;
@@ -35,9 +37,11 @@ const SESSION_WAIT: Duration = Duration::from_secs(20);
 pub(crate) struct Server {
     address: Address,
     pub(crate) uuid: String,
+    instance: String,
     pub(crate) selection: Selection,
     pub(crate) names: NameCase,
     pub(crate) dialect: rowtide_ddl::Server,
+    pub(crate) json: JsonStyle,
     has_gtids: bool,
     idle: Mutex<Vec<Session>>,
     given_back: Notify,
@@ -69,17 +73,23 @@ impl Server {
     pub(crate) async fn check(address: &Address, selection: &Selection) -> Result<Self, Error> {
         let mut session = Session::open(address).await?;
         let settings = checks::check_server(&mut session).await?;
+        if session.connection.is_mariadb() {
+            checks::check_log_request(session).await?;
+            session = Session::open(address).await?;
+        }
         let names = if settings.get("lower_case_table_names") == "0" { NameCase::Kept } else { NameCase::Folded };
         Ok(Self {
             address: address.clone(),
             uuid: session.server_uuid.clone(),
+            instance: session.instance.clone(),
             selection: names.selection(selection),
             names,
             dialect: rowtide_ddl::Server {
-                is_mariadb: false,
+                is_mariadb: session.connection.is_mariadb(),
                 version: session.connection.version(),
                 folds_names: names == NameCase::Folded,
             },
+            json: json_style(&mut session).await?,
             has_gtids: settings.get("gtid_mode") == "ON",
             idle: Mutex::new(vec![session]),
             given_back: Notify::new(),
@@ -104,7 +114,7 @@ impl Server {
             }
         };
         // Another server would accept the same file and offset, and mean other events by them.
-        if session.server_uuid != self.uuid {
+        if (&session.server_uuid, &session.instance) != (&self.uuid, &self.instance) {
             return Err(Error::Unreachable(format!("another server now answers at {}", self.address)));
         }
         Ok(session)
@@ -125,4 +135,13 @@ impl Server {
     fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Session>> {
         self.idle.lock().expect("nothing panics with the pool locked")
     }
+}
+
+/// How the server prints the documents that a copy reads, which is how logged ones must be printed.
+async fn json_style(session: &mut Session) -> Result<JsonStyle, Error> {
+    let sample = session.query("SELECT JSON_ARRAY(1e0)").await?;
+    Ok(JsonStyle {
+        drops_point_zero: sample.iter().any(|row| row.text(0) == "[1]"),
+        encodes_all_binaries: !session.connection.is_mysql_since((8, 0, 0)),
+    })
 }

@@ -9,14 +9,23 @@ use crate::Error;
 /// Results come in each column's own character set, as the log has them, and a slow sink never times a session out.
 const SETTINGS: &str = "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1, \
     sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615, sql_big_selects = 1, \
-    max_execution_time = 0, net_write_timeout = 2147483, wait_timeout = 2147483, \
-    lock_wait_timeout = 2147483 \
-    /*!80030 , show_gipk_in_create_table_and_information_schema = ON */";
+    sql_quote_show_create = 1, net_write_timeout = 2147483, wait_timeout = 2147483, lock_wait_timeout = 2147483";
+const MYSQL_SETTINGS: &str =
+    "max_execution_time = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */";
+const MARIADB_SETTINGS: &str =
+    "max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0";
+
+const MYSQL_IDENTITY: &str = "SELECT @@server_uuid, ''";
+/// The host's name and `server_uid` change when a container is made anew, so a checkpoint cannot depend on them.
+const MARIADB_IDENTITY: &str = "SELECT CONCAT('mariadb-', @@GLOBAL.server_id), CONCAT(@@hostname, ':', @@port)";
 
 #[derive(Debug)]
 pub(crate) struct Session {
     pub(crate) connection: Connection,
+    /// On MariaDB, which has none, it is made of `server_id`.
     pub(crate) server_uuid: String,
+    /// Tells apart running MariaDB servers with one `server_id`, such as the nodes of a cluster.
+    pub(super) instance: String,
     /// The account as GRANT wants it.
     pub(super) account: String,
 }
@@ -25,16 +34,20 @@ impl Session {
     pub(crate) async fn open(address: &Address) -> Result<Self, Error> {
         let mut connection = Connection::open(address).await.map_err(|error| explain_login(address, error))?;
         let identity = first_row(connection.query("SELECT VERSION(), CURRENT_USER()").await?)?;
-        if identity.text(0).contains("MariaDB") || connection.version() < (5, 7, 8) {
+        let (oldest, settings, server) = match connection.is_mariadb() {
+            true => ((10, 5, 2), MARIADB_SETTINGS, MARIADB_IDENTITY),
+            false => ((5, 7, 8), MYSQL_SETTINGS, MYSQL_IDENTITY),
+        };
+        if connection.version() < oldest {
             let cause = format!("the source is version {:?}, whose log this release cannot follow", identity.text(0));
-            return Err(Error::setup(cause, "use MySQL 5.7 or later"));
+            return Err(Error::setup(cause, "use MySQL 5.7 or later, or MariaDB 10.5 or later"));
         }
         let (user, host) = identity.text(1).rsplit_once('@').unwrap_or_default();
         let account = format!("{}@{}", sql::string(user), sql::string(host));
-        connection.query(SETTINGS).await?;
+        connection.query(&format!("{SETTINGS}, {settings}")).await?;
         connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
-        let server_uuid = first_row(connection.query("SELECT @@server_uuid").await?)?.text(0).to_owned();
-        Ok(Self { connection, server_uuid, account })
+        let server = first_row(connection.query(server).await?)?;
+        Ok(Self { connection, server_uuid: server.text(0).into(), instance: server.text(1).into(), account })
     }
 
     pub(crate) async fn query(&mut self, sql: &str) -> Result<Vec<TextRow>, Error> {
@@ -54,14 +67,25 @@ impl Session {
 
     /// The file, the offset, and the databases that are logged and that are not.
     pub(super) async fn log_status(&mut self) -> Result<TextRow, Error> {
-        let sql = if self.connection.version() >= (8, 2, 0) { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
-        first_row(self.query_with("REPLICATION CLIENT", "*.*", sql).await?)
+        let sql =
+            if self.connection.is_mysql_since((8, 2, 0)) { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
+        let privilege = if self.connection.is_mariadb() { "BINLOG MONITOR" } else { "REPLICATION CLIENT" };
+        first_row(self.query_with(privilege, "*.*", sql).await?)
     }
 
     /// The end of the log. Every transaction that any reader can see lies before it.
     pub(crate) async fn log_end(&mut self) -> Result<Position, Error> {
         let status = self.log_status().await?;
         Ok(Position { file: status.text(0).into(), offset: status.text(1).parse().map_err(|_| odd_answer())? })
+    }
+
+    /// On MariaDB, the position up to which a new view sees every transaction.
+    pub(super) async fn visible_end(&mut self) -> Result<Position, Error> {
+        self.query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY").await?;
+        let status = self.query("SHOW SESSION STATUS LIKE 'Binlog_snapshot_%'").await?;
+        self.query("COMMIT").await?;
+        let value = |name: &str| status.iter().find(|row| row.text(0).ends_with(name)).map_or("", |row| row.text(1));
+        Ok(Position { file: value("_file").into(), offset: value("_position").parse().map_err(|_| odd_answer())? })
     }
 
     /// Whether the log still reaches back to `position`, and as far.

@@ -24,12 +24,36 @@ pub(super) struct Hold {
     idle: bool,
 }
 
+/// Growing pauses between polls, with a warning now and then.
+struct Pauses {
+    length: Duration,
+    warn_at: Instant,
+}
+
+impl Pauses {
+    fn new() -> Self {
+        Self { length: Duration::from_millis(1), warn_at: Instant::now() + WARN_AFTER }
+    }
+
+    async fn next(&mut self, warn: impl FnOnce()) {
+        if Instant::now() > self.warn_at {
+            warn();
+            self.warn_at += WARN_AFTER;
+        }
+        tokio::time::sleep(self.length).await;
+        self.length = LONGEST_POLL.min(self.length * 2);
+    }
+}
+
 /// Returns once every change to these tables that was logged before this call is visible.
 pub(crate) async fn wait_until_visible(
     server: &Server,
     session: &mut Session,
     tables: &[TableName],
 ) -> Result<(), Error> {
+    if session.connection.is_mariadb() {
+        return outwait_log(session).await;
+    }
     for table in tables {
         if outwait_commits(server, session, table).await?.is_none() {
             match lock_briefly(session, table).await {
@@ -43,10 +67,19 @@ pub(crate) async fn wait_until_visible(
     Ok(())
 }
 
+/// MariaDB commits in the order of its log, and tells how far it has come.
+async fn outwait_log(session: &mut Session) -> Result<(), Error> {
+    let (end, mut pauses) = (session.log_end().await?, Pauses::new());
+    while session.visible_end().await? < end {
+        pauses.next(|| tracing::warn!("a copy waits for the commits up to {end} to become visible")).await;
+    }
+    Ok(())
+}
+
 /// `None` if the server does not show who is committing.
 async fn outwait_commits(server: &Server, session: &mut Session, table: &TableName) -> Result<Option<()>, Error> {
     let mut awaited: Option<Vec<Hold>> = None;
-    let (mut pause, mut warn_at) = (Duration::from_millis(1), Instant::now() + WARN_AFTER);
+    let mut pauses = Pauses::new();
     loop {
         let holds =
             if server.has_gtids { Some(owned_gtids(session).await?) } else { write_locks(session, table).await? };
@@ -55,14 +88,12 @@ async fn outwait_commits(server: &Server, session: &mut Session, table: &TableNa
         if holds.is_empty() {
             return Ok(Some(()));
         }
-        if Instant::now() > warn_at {
+        let warn = || {
             let holders = connections(&holds).unwrap_or_else(|| "unknown".into());
             tracing::warn!("the copy of {table} waits for writes that are under way (connections: {holders})");
-            warn_at += WARN_AFTER;
-        }
+        };
+        pauses.next(warn).await;
         awaited = Some(holds);
-        tokio::time::sleep(pause).await;
-        pause = LONGEST_POLL.min(pause * 2);
     }
 }
 

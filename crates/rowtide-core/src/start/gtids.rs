@@ -9,7 +9,7 @@ use crate::server::{Session, sql};
 
 const FIRST_EVENT: u64 = 4;
 
-/// Ranges of numbers, each with its `uuid` or `uuid:tag`.
+/// Ranges of numbers, each with its `uuid` or `uuid:tag`, or on MariaDB its domain.
 #[derive(Debug, Default)]
 pub(super) struct GtidSet(Vec<(String, RangeInclusive<u64>)>);
 
@@ -30,21 +30,61 @@ impl GtidSet {
         Self(ranges)
     }
 
+    /// Reads `domain-server-number,…`, where each stands for all of its domain up to that number.
+    fn parse_mariadb(text: &str) -> Option<Self> {
+        let range = |gtid: &str| match gtid.split('-').map(str::parse).collect::<Result<Vec<u64>, _>>().ok()?[..] {
+            [domain, _server, last] => Some((domain.to_string(), 0..=last)),
+            _ => None,
+        };
+        text.split(',').map(str::trim).filter(|gtid| !gtid.is_empty()).map(range).collect::<Option<_>>().map(Self)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     pub(super) fn contains(&self, gtid: &Gtid) -> bool {
-        self.0.iter().any(|(source, numbers)| **source == *gtid.source && numbers.contains(&gtid.number))
+        let source = if gtid.separator() == "-" { gtid.source.split('-').next() } else { Some(&*gtid.source) };
+        source.is_some_and(|source| self.has(source, gtid.number))
+    }
+
+    fn has(&self, wanted: &str, number: u64) -> bool {
+        self.0.iter().any(|(source, numbers)| source == wanted && numbers.contains(&number))
+    }
+
+    /// Whether it holds the last transaction of each range of `other`.
+    fn reaches(&self, other: &Self) -> bool {
+        other.0.iter().all(|(source, numbers)| self.has(source, *numbers.end()))
     }
 }
 
-/// The start of the last file before which all transactions are in `set`, and the set.
-pub(super) async fn find_file(session: &mut Session, set: &str) -> Result<(Position, GtidSet), Error> {
-    let refuse = |cause: &str| {
-        Error::setup(format!("cannot start after the GTID set: {cause}"), "correct it, or start with a copy")
-    };
-    let set = sql::string(set);
+/// The start of the last file before which all transactions are in the set that `text` spells, and the set.
+pub(super) async fn find_file(session: &mut Session, text: &str) -> Result<(Position, GtidSet), Error> {
+    let is_mariadb = session.connection.is_mariadb();
+    let (set, is_executed) = if is_mariadb { read_mariadb(session, text).await? } else { read(session, text).await? };
+    if !is_executed {
+        return Err(refuse("the source lacks some of its transactions"));
+    }
+    for file in session.query("SHOW BINARY LOGS").await?.iter().rev() {
+        let events = session.query(&format!("SHOW BINLOG EVENTS IN {} LIMIT 3", sql::string(file.text(0)))).await?;
+        let list = events.iter().find(|event| matches!(event.text(2), "Previous_gtids" | "Gtid_list"));
+        let earlier = list.map_or("", |event| event.text(5));
+        let is_covered = if is_mariadb {
+            GtidSet::parse_mariadb(earlier.trim_matches(['[', ']'])).is_some_and(|earlier| set.reaches(&earlier))
+        } else {
+            let sql = format!("SELECT GTID_SUBSET({}, {})", sql::string(earlier), sql::string(text));
+            session.query(&sql).await?.iter().any(|row| row.text(0) == "1")
+        };
+        if is_covered {
+            return Ok((Position { file: file.text(0).into(), offset: FIRST_EVENT }, set));
+        }
+    }
+    Err(refuse("the source has purged transactions that are not in it"))
+}
+
+/// The set, and whether the source has all of it.
+async fn read(session: &mut Session, text: &str) -> Result<(GtidSet, bool), Error> {
+    let set = sql::string(text);
     let sql =
         format!("SELECT GTID_SUBTRACT({set}, ''), GTID_SUBSET({set}, @@GLOBAL.gtid_executed), @@GLOBAL.gtid_mode");
     let facts = match session.query(&sql).await {
@@ -54,16 +94,16 @@ pub(super) async fn find_file(session: &mut Session, set: &str) -> Result<(Posit
     if facts.text(2) != "ON" {
         return Err(refuse("the source does not have gtid_mode=ON"));
     }
-    if facts.text(1) != "1" {
-        return Err(refuse("the source lacks some of its transactions"));
-    }
-    for file in session.query("SHOW BINARY LOGS").await?.iter().rev() {
-        let events = session.query(&format!("SHOW BINLOG EVENTS IN {} LIMIT 2", sql::string(file.text(0)))).await?;
-        let earlier = events.iter().find(|event| event.text(2) == "Previous_gtids").map_or("", |event| event.text(5));
-        let covered = session.query(&format!("SELECT GTID_SUBSET({}, {set})", sql::string(earlier))).await?;
-        if covered.iter().any(|row| row.text(0) == "1") {
-            return Ok((Position { file: file.text(0).into(), offset: FIRST_EVENT }, GtidSet::parse(facts.text(0))));
-        }
-    }
-    Err(refuse("the source has purged transactions that are not in it"))
+    Ok((GtidSet::parse(facts.text(0)), facts.text(1) == "1"))
+}
+
+async fn read_mariadb(session: &mut Session, text: &str) -> Result<(GtidSet, bool), Error> {
+    let set = GtidSet::parse_mariadb(text).ok_or_else(|| refuse("MariaDB's are written as 0-1-500,1-2-7"))?;
+    let logged = session.query("SELECT @@GLOBAL.gtid_binlog_pos").await?;
+    let is_executed = logged.iter().filter_map(|row| GtidSet::parse_mariadb(row.text(0))).any(|all| all.reaches(&set));
+    Ok((set, is_executed))
+}
+
+fn refuse(cause: &str) -> Error {
+    Error::setup(format!("cannot start after the GTID set: {cause}"), "correct it, or start with a copy")
 }

@@ -76,8 +76,11 @@ impl Catalog {
         true
     }
 
-    /// Whether the log's rows did not fit this very schema when it was last in use.
-    pub(crate) fn take_misfit(&mut self, table: &Table) -> bool {
-        self.gaps.misfits.remove(&table.name).is_some_and(|misfit| *misfit == *table)
+    /// If the log's rows did not fit this very schema when it was last in use, the hidden columns that it had then.
+    pub(crate) fn take_misfit(&mut self, table: &Table) -> Option<rowtide_model::HiddenColumns> {
+        let mut misfit = Table::clone(&*self.gaps.misfits.remove(&table.name)?);
+        let hidden = misfit.hidden;
+        misfit.hidden.unexplained = false;
+        (misfit == *table).then_some(hidden)
     }
 }

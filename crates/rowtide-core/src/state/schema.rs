@@ -6,7 +6,7 @@ use rowtide_model::{Table, TableName};
 use serde::{Deserialize, Serialize};
 
 /// What the engine must know of a table to copy and follow it.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Schema {
     pub(crate) table: Arc<Table>,
     /// Whether its storage engine gives each reader a consistent view.

@@ -35,6 +35,14 @@ const TRANSACTION_PAYLOAD: u8 = 40;
 const HEARTBEAT_V2: u8 = 41;
 const TAGGED_GTID: u8 = 42;
 
+// MariaDB's own.
+const ANNOTATE_ROWS: u8 = 160;
+const CHECKPOINT: u8 = 161;
+const MARIADB_GTID: u8 = 162;
+const GTID_LIST: u8 = 163;
+const START_ENCRYPTION: u8 = 164;
+const COMPRESSED_QUERY: u8 = 165;
+
 const THREAD_SPECIFIC_FLAG: u16 = 0x04;
 const ARTIFICIAL_FLAG: u16 = 0x20;
 const IGNORABLE_FLAG: u16 = 0x80;
@@ -48,7 +56,8 @@ pub struct Header {
     pub server_id: u32,
     pub(super) event_type: u8,
     pub(super) size: u32,
-    /// The low 32 bits of the offset after the event; 0 if it is sent out of its place.
+    /// The low 32 bits of the offset after the event; 0 if it is sent out of its place, and from MariaDB 11.4 on
+    /// inside a transaction.
     pub(super) end: u32,
     flags: u16,
 }
@@ -75,7 +84,7 @@ impl Header {
     /// Whether the event takes up the next bytes of the file, rather than being made up for the stream.
     #[inline]
     pub(super) fn is_in_file(&self) -> bool {
-        let resent = self.event_type == FORMAT_DESCRIPTION && self.end == 0;
+        let resent = matches!(self.event_type, FORMAT_DESCRIPTION | START_ENCRYPTION) && self.end == 0;
         !resent && self.flags & ARTIFICIAL_FLAG == 0 && !matches!(self.event_type, HEARTBEAT | HEARTBEAT_V2)
     }
 }
@@ -89,7 +98,7 @@ pub enum LogEvent<'a> {
     Start {
         /// Its id, where GTIDs are on.
         gtid: Option<Gtid>,
-        /// When it first committed, in microseconds since 1970; not known before MySQL 8.0.
+        /// When it first committed, in microseconds since 1970; known from MySQL 8.0 on.
         commit_micros: Option<i64>,
         /// What it opens with no statement that says so.
         opens: Opens,
@@ -144,7 +153,10 @@ impl<'a> LogEvent<'a> {
             GTID => gtids.plain(data, true)?,
             ANONYMOUS_GTID => gtids.plain(data, false)?,
             TAGGED_GTID => gtids.tagged(data)?,
+            MARIADB_GTID => gtids.mariadb(data, header.server_id)?,
+            QUERY | COMPRESSED_QUERY if gtids.take_is_void() => Self::Other,
             QUERY => Self::Query(Query::parse(data, 0)?),
+            COMPRESSED_QUERY => Self::Query(Query::parse(data, 0)?.inflated()?),
             EXECUTE_LOAD_QUERY => Self::Query(Query::parse(data, LOAD_QUERY_FIELDS)?),
             TABLE_MAP => Self::TableMap { table_id: data.number(6)?, body: data.0 },
             XID => Self::Commit,
@@ -156,6 +168,7 @@ impl<'a> LogEvent<'a> {
             STOP | ROTATE | HEARTBEAT | HEARTBEAT_V2 | PREVIOUS_GTIDS | TRANSACTION_CONTEXT | VIEW_CHANGE => {
                 Self::Other
             }
+            ANNOTATE_ROWS | CHECKPOINT | GTID_LIST | START_ENCRYPTION => Self::Other,
             _ if header.flags & IGNORABLE_FLAG != 0 => Self::Other,
             unknown => return Err(DecodeError::UnknownEvent(unknown)),
         })

@@ -12,6 +12,9 @@ use crate::cursor::Cursor;
 #[derive(Debug, Default)]
 pub(super) struct GtidReader {
     last: Option<([u8; 16], Arc<str>)>,
+    last_of_mariadb: Option<([u64; 2], Arc<str>)>,
+    /// Whether the next statement takes no effect.
+    is_void: bool,
 }
 
 impl GtidReader {
@@ -46,6 +49,38 @@ impl GtidReader {
         Ok(start(Some(self.gtid(uuid, tag, number)), commit_micros))
     }
 
+    /// MariaDB's, which stands for BEGIN or XA START too.
+    pub(super) fn mariadb(&mut self, mut data: Cursor<'_>, server_id: u32) -> Result<LogEvent<'static>, DecodeError> {
+        const STANDS_ALONE: u8 = 1;
+        const HAS_COMMIT_ID: u8 = 2;
+        const PREPARES_XA: u8 = 0x40;
+        const ENDS_XA: u8 = 0x80;
+        const STARTS_OR_UNDOES_ALTER: u8 = 2 | 8;
+        let (number, domain, flags) = (data.number(8)?, data.number(4)?, data.byte()?);
+        data.take(if flags & HAS_COMMIT_ID == 0 { 0 } else { 8 })?;
+        let xa_id = (flags & (PREPARES_XA | ENDS_XA) != 0).then(|| xa_id(&mut data)).transpose()?;
+        // With `binlog_alter_two_phase` an ALTER is logged at its start too, and when it fails.
+        self.is_void = data.byte().is_ok_and(|more_flags| more_flags & STARTS_OR_UNDOES_ALTER != 0);
+        if self.is_void {
+            return Ok(LogEvent::Other);
+        }
+        let opens = match xa_id {
+            _ if flags & STANDS_ALONE != 0 => Opens::Nothing,
+            Some(id) if flags & PREPARES_XA != 0 => Opens::Xa(id),
+            _ => Opens::Transaction,
+        };
+        let key = [domain, server_id.into()];
+        self.last_of_mariadb.take_if(|(last, _)| *last != key);
+        let (_, source) = self.last_of_mariadb.get_or_insert_with(|| (key, format!("{domain}-{server_id}").into()));
+        Ok(LogEvent::Start { gtid: Some(Gtid { source: source.clone(), number }), commit_micros: None, opens })
+    }
+
+    /// Whether the statement that comes now takes no effect.
+    #[inline]
+    pub(super) fn take_is_void(&mut self) -> bool {
+        std::mem::take(&mut self.is_void)
+    }
+
     fn gtid(&mut self, uuid: [u8; 16], tag: &[u8], number: u64) -> Gtid {
         let same = |(last, source): &&(_, Arc<str>)| *last == uuid && source.get(37..).unwrap_or("").as_bytes() == tag;
         if let Some((_, source)) = self.last.as_ref().filter(same) {
@@ -62,6 +97,13 @@ impl GtidReader {
 #[inline]
 fn start(gtid: Option<Gtid>, commit_micros: u64) -> LogEvent<'static> {
     LogEvent::Start { gtid, commit_micros: (commit_micros != 0).then_some(commit_micros as i64), opens: Opens::Nothing }
+}
+
+/// The id as XA statements spell it in the log.
+fn xa_id(data: &mut Cursor<'_>) -> Result<String, DecodeError> {
+    let (format, [global, branch]) = (u32::from_le_bytes(data.array()?), data.array()?);
+    let (global, branch) = (hex::encode(data.take(global.into())?), hex::encode(data.take(branch.into())?));
+    Ok(format!("X'{global}',X'{branch}',{format}"))
 }
 
 /// The low one-bits of the first byte count the bytes that follow.

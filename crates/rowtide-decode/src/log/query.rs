@@ -1,20 +1,24 @@
 //! A logged statement, and the session that ran it.
 
+use std::borrow::Cow;
+
 use crate::DecodeError;
 use crate::cursor::Cursor;
+use crate::packed::zlib;
 
 /// A logged statement.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Query<'a> {
     /// The connection that ran it.
     pub thread: u32,
     /// The session's default database, in UTF-8; empty if it had none.
     pub database: &'a [u8],
     /// The statement, in the client's character set.
-    pub sql: &'a [u8],
+    pub sql: Cow<'a, [u8]>,
     variables: Cursor<'a>,
 }
 
+const OPTIONS: u8 = 0;
 const SQL_MODE: u8 = 1;
 const CHARSETS: u8 = 4;
 const UPDATED_DATABASES: u8 = 12;
@@ -28,7 +32,12 @@ impl<'a> Query<'a> {
         data.take(extra_fields)?;
         let variables = Cursor(data.take(variables_length as usize)?);
         let (database, _nul) = (data.take(database_length.into())?, data.byte()?);
-        Ok(Self { thread, database, sql: data.0, variables })
+        Ok(Self { thread, database, sql: data.0.into(), variables })
+    }
+
+    /// The statement of one of MariaDB's compressed events.
+    pub(super) fn inflated(self) -> Result<Self, DecodeError> {
+        Ok(Self { sql: zlib::inflate(&self.sql)?.into_owned().into(), ..self })
     }
 
     /// The session's `sql_mode`, as bits.
@@ -41,9 +50,13 @@ impl<'a> Query<'a> {
         self.variable(CHARSETS)?.array().ok().map(u16::from_le_bytes)
     }
 
-    /// The session's `explicit_defaults_for_timestamp`, which MySQL logs where it mattered.
+    /// The session's `explicit_defaults_for_timestamp`, which MySQL logs where it mattered, and MariaDB if it is on.
     pub fn explicit_defaults_for_timestamp(&self) -> Option<bool> {
-        self.variable(16)?.byte().ok().map(|byte| byte != 0)
+        const MARIADB_OPTION: u64 = 1 << 24;
+        match self.variable(16) {
+            Some(mut setting) => setting.byte().ok().map(|byte| byte != 0),
+            None => (self.variable(OPTIONS)?.number(4).ok()? & MARIADB_OPTION != 0).then_some(true),
+        }
     }
 
     /// Every database whose tables the statement used, through triggers, views and functions too; `None` if the
@@ -58,7 +71,7 @@ impl<'a> Query<'a> {
         loop {
             match data.byte().ok()? {
                 kind if kind == wanted => return Some(data),
-                0 | 3 | 10 => data.take(4).map(drop),
+                OPTIONS | 3 | 10 => data.take(4).map(drop),
                 SQL_MODE | 9 | 17 => data.take(8).map(drop),
                 CHARSETS => data.take(6).map(drop),
                 5 | 6 => data.prefixed(1).map(drop),

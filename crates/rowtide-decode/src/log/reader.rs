@@ -54,7 +54,8 @@ impl LogReader {
             self.position = Position { file: String::from_utf8_lossy(data.0).into(), offset };
         } else if header.is_in_file() {
             let end = self.position.offset.wrapping_add(header.size.into());
-            if end as u32 != header.end {
+            // Where an event has no position, the next that has one shows whether any was left out.
+            if end as u32 != header.end && header.end != 0 {
                 return Err(DecodeError::Damaged("the event's position"));
             }
             self.position.offset = end;
@@ -110,6 +111,16 @@ mod tests {
             reader(500).read(&event(16, 531, 0, &[7; 8])).unwrap_err(),
             DecodeError::Damaged("the event's position")
         );
+    }
+
+    #[test]
+    fn counts_events_without_a_position_and_checks_them_at_the_commit() {
+        let unplaced = event(160, (1 << 32) - 31, 0, &[7; 8]);
+        let mut reader = reader(500);
+        reader.read(&unplaced).unwrap();
+        assert!(reader.read(&event(16, 562, 0, &[7; 8])).is_err());
+        reader.read(&event(16, 531, 0, &[7; 8])).unwrap();
+        assert_eq!(reader.position().offset, 562);
     }
 
     #[test]

@@ -13,6 +13,8 @@ pub struct TableMap {
     pub name: TableName,
     /// An error here concerns only those who read this table's rows.
     pub(super) columns: Result<Vec<Storage>, DecodeError>,
+    /// The optional fields that say more of the columns.
+    pub(super) metadata: Vec<u8>,
 }
 
 /// How a column is stored.
@@ -41,7 +43,9 @@ impl TableMap {
         };
         let name = TableName { database: name()?, table: name()? };
         let (types, mut metadata) = (data.packed_bytes()?, Cursor(data.packed_bytes()?));
-        Ok(Self { name, columns: types.iter().map(|&type_code| Storage::parse(type_code, &mut metadata)).collect() })
+        let _nullable = data.take(types.len().div_ceil(8))?;
+        let columns = types.iter().map(|&type_code| Storage::parse(type_code, &mut metadata)).collect();
+        Ok(Self { name, columns, metadata: data.0.to_vec() })
     }
 }
 
@@ -49,9 +53,9 @@ impl Storage {
     fn parse(mut type_code: u8, data: &mut Cursor<'_>) -> Result<Self, DecodeError> {
         use Size::{Fixed, Prefixed};
         let metadata = match type_code {
-            code::VARCHAR | code::BIT | code::DECIMAL | code::STRING => data.array()?,
+            code::VARCHAR | code::COMPRESSED_VARCHAR | code::BIT | code::DECIMAL | code::STRING => data.array()?,
             code::FLOAT | code::DOUBLE | code::TIMESTAMP2..=code::TYPED_ARRAY => [data.byte()?, 0],
-            code::VECTOR | code::JSON | code::BLOB | code::GEOMETRY => [data.byte()?, 0],
+            code::VECTOR | code::JSON | code::BLOB | code::COMPRESSED_BLOB | code::GEOMETRY => [data.byte()?, 0],
             _ => [0, 0],
         };
         let with_fraction = |whole: u8| Fixed(whole + time::fraction_size(metadata[0]) as u8);
@@ -71,9 +75,11 @@ impl Storage {
                 Fixed(bytes)
             }
             // Two bits of a CHAR's type code are cleared to hold the high bits of its longest length.
-            (code::STRING, [code::STRING, _]) | (code::VARCHAR, [_, 0]) => Prefixed(1),
-            (code::STRING | code::VARCHAR, _) => Prefixed(2),
-            (code::VECTOR | code::JSON | code::BLOB | code::GEOMETRY, [bytes @ 1..=4, _]) => Prefixed(bytes),
+            (code::STRING, [code::STRING, _]) | (code::VARCHAR | code::COMPRESSED_VARCHAR, [_, 0]) => Prefixed(1),
+            (code::STRING | code::VARCHAR | code::COMPRESSED_VARCHAR, _) => Prefixed(2),
+            (code::VECTOR | code::JSON | code::BLOB | code::COMPRESSED_BLOB | code::GEOMETRY, [bytes @ 1..=4, _]) => {
+                Prefixed(bytes)
+            }
             // The hidden column of a multi-valued index: a JSON array, with the metadata of its elements.
             (code::TYPED_ARRAY, [element, _]) => {
                 data.take(match element {
@@ -111,7 +117,10 @@ impl Storage {
             | (code::TIMESTAMP | code::TIMESTAMP2, T::Timestamp { precision })
             | (code::TIME | code::TIME2, T::Time { precision }) => self.metadata[0] == *precision,
             (code::STRING, T::Binary { fixed_length }) => *fixed_length == Some(self.metadata[1]),
-            (code::FLOAT, T::Float)
+            (code::STRING, T::Uuid | T::Inet6) => self.metadata == [code::STRING, 16],
+            (code::STRING, T::Inet4) => self.metadata == [code::STRING, 4],
+            (code::COMPRESSED_VARCHAR | code::COMPRESSED_BLOB, T::Text { .. } | T::Binary { fixed_length: None })
+            | (code::FLOAT, T::Float)
             | (code::DOUBLE, T::Double)
             | (code::YEAR, T::Year)
             | (code::DATE, T::Date)

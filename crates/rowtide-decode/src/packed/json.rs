@@ -1,12 +1,13 @@
 //! Binary JSON, printed exactly as the server prints it, so that a logged document equals a copied one.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rowtide_model::Charset;
 
-use super::{decimal, time};
+use super::{decimal, json_diff, time};
 use crate::cursor::{Cursor, little_endian};
 use crate::{DecodeError, type_code as code};
 
@@ -25,25 +26,94 @@ const STRING: u8 = 12;
 const OPAQUE: u8 = 15;
 
 /// MySQL allows 100.
-const DEEPEST: usize = 200;
+pub(super) const DEEPEST: usize = 200;
 /// No document grows by more, unless its values overlap, which could take exponential time.
 const MOST_GROWTH: usize = 8;
 const DAMAGED: DecodeError = DecodeError::Damaged("a JSON value");
 
-/// Appends the text of `document` to `out`, by way of `scratch`.
-pub(crate) fn print(document: &[u8], scratch: &mut Vec<u8>, out: &mut String) -> Result<(), DecodeError> {
-    // A NOT NULL column that was given no value holds no bytes.
-    let (kind, data) = document.split_first().unwrap_or((&LITERAL, &[0]));
+/// How a server's text of a document differs from that of MySQL 8, which is the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JsonStyle {
+    /// A double without a fraction is `1`, not `1.0`.
+    pub drops_point_zero: bool,
+    /// Every binary string is in base 64, whatever its SQL type was.
+    pub encodes_all_binaries: bool,
+}
+
+/// Appends the text of `document`, after any `differences`, to `out`, by way of `scratch`.
+pub(crate) fn print(
+    document: &[u8],
+    differences: &[u8],
+    style: JsonStyle,
+    scratch: &mut Vec<u8>,
+    out: &mut String,
+) -> Result<(), DecodeError> {
     scratch.clear();
-    let limit = (document.len() * MOST_GROWTH + 64).min(u32::MAX as usize);
-    Printer { text: scratch, limit }.value(*kind, Cursor(data), 0)?;
+    let limit = ((document.len() + differences.len()) * MOST_GROWTH + 64).min(u32::MAX as usize);
+    Printer { text: scratch, limit, style }.node(&json_diff::apply(document, differences)?, 0)?;
     Charset::UTF8MB4.decode(scratch, out);
+    Ok(())
+}
+
+/// The keys, which are empty in an array, and the values.
+pub(super) type Members<'a> = Vec<(Cow<'a, [u8]>, Node<'a>)>;
+
+/// A value of a document that is being changed.
+pub(super) enum Node<'a> {
+    Stored { kind: u8, data: Cursor<'a> },
+    Opened { is_object: bool, members: Members<'a> },
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub(super) fn stored(document: &'a [u8]) -> Self {
+        // A NOT NULL column that was given no value holds no bytes.
+        let (&kind, data) = document.split_first().unwrap_or((&LITERAL, &[0]));
+        Self::Stored { kind, data: Cursor(data) }
+    }
+
+    /// Whether it is an object, and its members; `None` for a scalar.
+    pub(super) fn open(&mut self) -> Result<Option<(bool, &mut Members<'a>)>, DecodeError> {
+        if let Self::Stored { kind: kind @ SMALL_OBJECT..=LARGE_ARRAY, data } = *self {
+            let mut members = Vec::new();
+            each_member(kind, data, |_, key, kind, data| {
+                members.push((key.into(), Self::Stored { kind, data }));
+                Ok(())
+            })?;
+            *self = Self::Opened { is_object: kind <= LARGE_OBJECT, members };
+        }
+        Ok(if let Self::Opened { is_object, members } = self { Some((*is_object, members)) } else { None })
+    }
+}
+
+/// Visits the index, key, kind and data of each member. A container is a count and a size, a table of keys, a table
+/// of values, and then what the tables point to.
+#[inline]
+fn each_member<'a>(
+    kind: u8,
+    mut data: Cursor<'a>,
+    mut visit: impl FnMut(usize, &'a [u8], u8, Cursor<'a>) -> Result<(), DecodeError>,
+) -> Result<(), DecodeError> {
+    let is_object = kind <= LARGE_OBJECT;
+    let width = if matches!(kind, LARGE_OBJECT | LARGE_ARRAY) { 4 } else { 2 };
+    let whole = data.0;
+    let at = |offset: u64| whole.get(offset as usize..).map(Cursor).ok_or(DAMAGED);
+    let count = data.number(width)? as usize;
+    data.take(width)?;
+    let mut keys = Cursor(data.take(if is_object { count * (width + 2) } else { 0 })?);
+    for index in 0..count {
+        let key = if is_object { at(keys.number(width)?)?.take(keys.number(2)? as usize)? } else { &[] };
+        let (kind, slot) = (data.byte()?, data.take(width)?);
+        let inlined = matches!((kind, width), (LITERAL | INT16 | UINT16, _) | (INT32 | UINT32, 4));
+        visit(index, key, kind, if inlined { Cursor(slot) } else { at(little_endian(slot))? })?;
+    }
     Ok(())
 }
 
 struct Printer<'a> {
     text: &'a mut Vec<u8>,
     limit: usize,
+    style: JsonStyle,
 }
 
 impl Printer<'_> {
@@ -65,31 +135,49 @@ impl Printer<'_> {
         if self.text.len() > self.limit { Err(DAMAGED) } else { Ok(()) }
     }
 
-    /// A count and a size, a table of keys, a table of values, and then what the tables point to.
-    fn container(&mut self, kind: u8, mut data: Cursor<'_>, depth: usize) -> Result<(), DecodeError> {
+    fn container(&mut self, kind: u8, data: Cursor<'_>, depth: usize) -> Result<(), DecodeError> {
         let is_object = kind <= LARGE_OBJECT;
-        let width = if matches!(kind, LARGE_OBJECT | LARGE_ARRAY) { 4 } else { 2 };
-        let whole = data.0;
-        let at = |offset: u64| whole.get(offset as usize..).map(Cursor).ok_or(DAMAGED);
-        let count = data.number(width)? as usize;
-        data.take(width)?;
-        let mut keys = Cursor(data.take(if is_object { count * (width + 2) } else { 0 })?);
+        self.enclosed(is_object, |printer| {
+            each_member(kind, data, |index, key, kind, data| {
+                printer.before_member(index, is_object.then_some(key));
+                printer.value(kind, data, depth)
+            })
+        })
+    }
 
-        self.put(if is_object { "{" } else { "[" });
-        for index in 0..count {
-            if index > 0 {
-                self.put(", ");
-            }
-            if is_object {
-                self.string(at(keys.number(width)?)?.take(keys.number(2)? as usize)?);
-                self.put(": ");
-            }
-            let (kind, slot) = (data.byte()?, data.take(width)?);
-            let inlined = matches!((kind, width), (LITERAL | INT16 | UINT16, _) | (INT32 | UINT32, 4));
-            self.value(kind, if inlined { Cursor(slot) } else { at(little_endian(slot))? }, depth)?;
+    fn node(&mut self, node: &Node<'_>, depth: usize) -> Result<(), DecodeError> {
+        match *node {
+            Node::Stored { kind, data } => self.value(kind, data, depth),
+            Node::Opened { is_object, ref members } => self.enclosed(is_object, |printer| {
+                members.iter().enumerate().try_for_each(|(index, (key, value))| {
+                    printer.before_member(index, is_object.then_some(key));
+                    printer.node(value, depth + 1)
+                })
+            }),
         }
+    }
+
+    #[inline]
+    fn enclosed(
+        &mut self,
+        is_object: bool,
+        members: impl FnOnce(&mut Self) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
+        self.put(if is_object { "{" } else { "[" });
+        members(self)?;
         self.put(if is_object { "}" } else { "]" });
         Ok(())
+    }
+
+    #[inline]
+    fn before_member(&mut self, index: usize, key: Option<&[u8]>) {
+        if index > 0 {
+            self.put(", ");
+        }
+        if let Some(key) = key {
+            self.string(key);
+            self.put(": ");
+        }
     }
 
     /// A value of an SQL type that JSON lacks.
@@ -111,7 +199,7 @@ impl Printer<'_> {
                 }
                 .expect("a Vec takes any write");
             }
-            code::VAR_STRING => self.string(bytes),
+            code::VAR_STRING if !self.style.encodes_all_binaries => self.string(bytes),
             _ => {
                 const BYTES_PER_LINE: usize = 57;
                 let lines: Vec<_> = bytes.chunks(BYTES_PER_LINE).map(|line| STANDARD.encode(line)).collect();
@@ -129,6 +217,7 @@ impl Printer<'_> {
         let (sign, unsigned) = mantissa.split_at(usize::from(mantissa.starts_with('-')));
         match exponent.parse::<i32>().ok().filter(|_| number.is_finite()).ok_or(DAMAGED)? {
             0 if number.abs() >= 1e15 && number.fract() == 0.0 => write!(self.text, "{number:e}"),
+            0 if self.style.drops_point_zero => self.text.write_all(printed.trim_end_matches(".0").as_bytes()),
             0 => self.text.write_all(printed.as_bytes()),
             small @ -15..0 => {
                 write!(self.text, "{sign}0.{}{}", "0".repeat(-small as usize - 1), unsigned.replace('.', ""))
@@ -182,7 +271,7 @@ mod tests {
 
     fn printed(document: &[u8]) -> Result<String, DecodeError> {
         let mut text = String::new();
-        print(document, &mut Vec::new(), &mut text).map(|()| text)
+        print(document, &[], JsonStyle::default(), &mut Vec::new(), &mut text).map(|()| text)
     }
 
     #[test]

@@ -52,6 +52,11 @@ pub(crate) fn timestamp_from_unix(seconds: u32, microsecond: u32) -> DateTime {
     if seconds == 0 { DateTime::default() } else { DateTime::from_unix(seconds, microsecond) }
 }
 
+/// Whether this is the last TIMESTAMP(6): in 2038, or from MariaDB 11.5 on in 2106.
+pub(crate) fn is_end_of_time(bytes: &[u8]) -> bool {
+    matches!(bytes, [0x7F | 0xFF, 0xFF, 0xFF, 0xFF, 0x0F, 0x42, 0x3F])
+}
+
 /// A TIME, fraction included, is one number above a bias, so a negative one borrows across the point.
 pub(crate) fn time(bytes: &[u8]) -> Time {
     let signed = big_endian(bytes) as i64 - (1 << (8 * bytes.len() - 1));
