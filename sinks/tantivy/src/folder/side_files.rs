@@ -49,6 +49,11 @@ impl SideFiles {
         Ok(File::options().create(true).read(true).append(true).open(self.folder.join(name))?)
     }
 
+    /// Where files without a name may go.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// A file without a name, on the index's disk.
     pub fn scratch(&self) -> Result<File> {
         Ok(tempfile::tempfile_in(&self.folder)?)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::TantivyDocument;
 use tantivy::schema::{BytesOptions, Field, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
 
-use super::{ordered, stored};
+use super::{identity, ordered, stored};
 
 pub const TOKENIZER: &str = "rowtide_labelled";
 
@@ -21,6 +21,8 @@ pub const VALUES: Field = Field::from_field_id(1);
 pub const KEY: Field = Field::from_field_id(2);
 /// The row, as a JSON object.
 pub const ROW: Field = Field::from_field_id(3);
+/// A term for each foreign key with an action, by which that finds the row.
+pub const REFERENCES: Field = Field::from_field_id(4);
 
 /// How a column is searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,7 +40,7 @@ impl Kind {
     pub fn of(ty: &ColumnType) -> Self {
         use ColumnType::*;
         match ty {
-            Text { .. } | Enum { .. } | Set { .. } => Self::Text,
+            Text { .. } | Enum { .. } | Set { .. } | Uuid | Inet4 | Inet6 => Self::Text,
             Json => Self::Json,
             Integer { .. } | Decimal { .. } | Float | Double | Bit { .. } | Year => Self::Number,
             Date | DateTime { .. } | Timestamp { .. } => Self::Date,
@@ -62,8 +64,9 @@ pub fn schema() -> Schema {
         schema.add_bytes_field("values", BytesOptions::default().set_indexed()),
         schema.add_bytes_field("key", STORED),
         schema.add_bytes_field("row", STORED),
+        schema.add_bytes_field("references", BytesOptions::default().set_indexed()),
     ];
-    assert_eq!(fields, [WORDS, VALUES, KEY, ROW]);
+    assert_eq!(fields, [WORDS, VALUES, KEY, ROW, REFERENCES]);
     schema.build()
 }
 
@@ -81,6 +84,7 @@ pub fn document(row: Row<'_>) -> TantivyDocument {
     bytes.clear();
     stored::write(row, table.key.iter().copied(), &mut bytes);
     document.add_bytes(KEY, &bytes);
+    identity::references(row).for_each(|reference| document.add_bytes(REFERENCES, &reference));
 
     for (column, value) in table.columns.iter().zip(row.values()) {
         text.clear();

@@ -1,6 +1,6 @@
-//! The terms that tell which table and row a document belongs to.
+//! The terms that tell which table and row a document belongs to, and which rows it refers to.
 
-use rowtide_core::{Row, TableName, Value};
+use rowtide_core::{Row, Table, TableName, Value};
 use sha2::{Digest, Sha256};
 
 use super::{ordered, stored};
@@ -19,8 +19,31 @@ pub fn table_name(term: &str) -> Option<TableName> {
 
 /// The table's term and then the key. It mostly sorts like the key, which lets the writer tell a new row.
 pub fn of_key(row: Row<'_>) -> Vec<u8> {
-    let mut id = of_table(&row.table().name).into_bytes();
-    for value in row.key() {
+    with_values(of_table(&row.table().name).into_bytes(), row.key())
+}
+
+/// The columns of each foreign key that has an action.
+pub fn action_keys(table: &Table) -> impl Iterator<Item = &[usize]> {
+    table.foreign_keys.iter().filter(|key| key.has_action()).map(|key| &key.columns[..])
+}
+
+/// The term of each such key, unless a NULL makes it refer to nothing.
+pub fn references(row: Row<'_>) -> impl Iterator<Item = Vec<u8>> {
+    action_keys(row.table()).filter_map(move |columns| {
+        let values = || columns.iter().map(|&column| row.value(column));
+        values().all(|value| value != Value::Null).then(|| of_reference(row.table(), columns, values()))
+    })
+}
+
+/// The term of the table's rows that have `values` in a foreign key's `columns`.
+pub fn of_reference<'a>(table: &Table, columns: &[usize], values: impl Iterator<Item = Value<'a>>) -> Vec<u8> {
+    let mut start = of_table(&table.name);
+    start.extend(columns.iter().flat_map(|&column| [&table.columns[column].name, "\0"]).chain(["\0"]));
+    with_values(start.into_bytes(), values)
+}
+
+fn with_values<'a>(mut id: Vec<u8>, values: impl Iterator<Item = Value<'a>>) -> Vec<u8> {
+    for value in values {
         match value {
             Value::Text(text) | Value::Json(text) => write_bytes(text.as_bytes(), &mut id),
             Value::Bytes(bytes) => write_bytes(bytes, &mut id),

@@ -86,7 +86,7 @@ impl Mapping {
 
     /// Following takes the rows, which only the automatic mapping stores.
     pub(crate) fn follows(&self) -> Follows {
-        if self.version.is_none() { Follows { schema_changes: true, actions: false } } else { Follows::NOTHING }
+        if self.version.is_none() { Follows::BOTH } else { Follows::NOTHING }
     }
 
     /// The row's documents, marked with its identity and its table.

@@ -1,14 +1,17 @@
 //! From events to commits.
 
+mod cascade;
 mod committed;
 mod multiset;
 mod queue;
+mod records;
 mod rows;
 mod spool;
+mod uncommitted;
 mod writer;
 
 pub(crate) use queue::index_writer;
-use rowtide_core::{Change, Op, Row};
+use rowtide_core::{Change, Op, Row, Value, ValueBuffer};
 pub(crate) use writer::Writer;
 
 /// What a change comes to.
@@ -18,6 +21,12 @@ enum Edit {
     Put,
     /// Removes the row with this key, or one equal row, if there is any.
     Remove,
+}
+
+fn buffer<'a>(values: impl IntoIterator<Item = Value<'a>>) -> ValueBuffer {
+    let mut buffer = ValueBuffer::default();
+    values.into_iter().for_each(|value| buffer.push(value));
+    buffer
 }
 
 fn edits(change: Change<'_>) -> impl Iterator<Item = (Edit, Row<'_>)> {

@@ -1,18 +1,21 @@
 //! Keeps one set of documents for each row.
 
-use std::fs::File;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rowtide_core::{Row, SchemaChange, Table, TableName, ValueBuffer};
+use rowtide_core::{Row, SchemaChange, Table, TableName};
 use tantivy::Term;
 
+use super::cascade::{OnRow, Sweep};
 use super::multiset::Multiset;
 use super::queue::Queue;
-use super::{Edit, committed};
+use super::records::Backlog;
+use super::uncommitted::Uncommitted;
+use super::{Edit, buffer, committed};
 use crate::Mapping;
 use crate::error::Result;
-use crate::folder::{Catalog, Manifest};
+use crate::folder::{Catalog, Manifest, SideFiles};
 use crate::layout::{alteration, identity, stored};
 
 pub struct Rows {
@@ -21,6 +24,8 @@ pub struct Rows {
     mapping: Mapping,
     queue: Queue,
     multiset: Multiset,
+    uncommitted: Uncommitted,
+    scratch_folder: PathBuf,
     /// The tables that were written to since the sink opened.
     written: HashMap<TableName, Written>,
 }
@@ -40,8 +45,10 @@ enum Key {
 }
 
 impl Rows {
-    pub fn new(queue: Queue, mapping: Mapping, catalog: Catalog, serial: u64, scratch: File) -> Self {
-        Self { catalog, serial, mapping, queue, multiset: Multiset::new(scratch), written: HashMap::default() }
+    pub fn new(queue: Queue, mapping: Mapping, catalog: Catalog, serial: u64, files: &SideFiles) -> Result<Self> {
+        let (multiset, scratch_folder) = (Multiset::new(files.scratch()?), files.folder().to_owned());
+        let (uncommitted, written) = Default::default();
+        Ok(Self { catalog, serial, mapping, queue, multiset, uncommitted, scratch_folder, written })
     }
 
     pub fn next_serial(&mut self) -> u64 {
@@ -60,6 +67,7 @@ impl Rows {
     pub fn remove_table(&mut self, name: &TableName) -> Result<()> {
         if self.catalog.contains(name) {
             self.queue.delete_all(self.table_term(name))?;
+            self.uncommitted.give_up(name);
             self.catalog.remove(name);
             self.written.remove(name);
         }
@@ -73,13 +81,33 @@ impl Rows {
             self.catalog.set(after);
             return Ok(());
         }
-        self.commit_privately()?;
+        if self.uncommitted.has_changed(&before.name) {
+            self.commit_privately()?;
+        }
         let old = self.queue.committed()?;
         self.start_table(after)?;
         committed::rows_with(&old, &self.table_term(&before.name), |row| {
-            let mut values = ValueBuffer::default();
-            change.convert(stored::read(row, before)?.row(before, 0)).for_each(|value| values.push(value));
+            let values = buffer(change.convert(stored::read(row, before)?.row(before, 0)));
             self.write(after, Edit::Put, values.row(after, 0), Key::New)
+        })
+    }
+
+    /// Deletes or changes the rows that `sweep` selects, committed or not.
+    pub fn sweep(&mut self, table: &Arc<Table>, sweep: &Sweep<'_>, on_row: OnRow<'_>) -> Result<()> {
+        if self.uncommitted.has_given_up(&table.name) {
+            self.commit_privately()?;
+        }
+        let reference = identity::of_reference(table, &sweep.columns, sweep.old.iter().map(|cell| cell.0));
+        let mut found = Backlog::new(&self.scratch_folder);
+        self.uncommitted.select(&self.queue.committed()?, table, &reference, &mut found)?;
+        found.drain(|row| {
+            let before = stored::read(row, table)?;
+            let before = before.row(table, 0);
+            let after = sweep.values_after(before).map(buffer);
+            let after = after.as_ref().map(|values| values.row(table, 0));
+            self.apply(table, Edit::Remove, before)?;
+            after.map_or(Ok(()), |row| self.apply(table, Edit::Put, row))?;
+            on_row(before, after)
         })
     }
 
@@ -101,6 +129,7 @@ impl Rows {
             written.table = table.clone();
         }
 
+        self.uncommitted.note(edit, row);
         let id = match edit {
             Edit::Remove if table.key.is_empty() => return self.multiset.remove(identity::hash(row)),
             Edit::Remove => return self.queue.delete(identity::of_key(row)),
@@ -122,7 +151,7 @@ impl Rows {
     }
 
     pub fn commit(&mut self, manifest: &Manifest) -> Result<()> {
-        self.multiset.settle(&mut self.queue)?;
+        self.prepare_commit()?;
         self.queue.commit(&serde_json::to_string(manifest)?)
     }
 
@@ -131,8 +160,13 @@ impl Rows {
     }
 
     fn commit_privately(&mut self) -> Result<()> {
-        self.multiset.settle(&mut self.queue)?;
+        self.prepare_commit()?;
         self.queue.commit_privately()
+    }
+
+    fn prepare_commit(&mut self) -> Result<()> {
+        self.uncommitted.clear();
+        self.multiset.settle(&mut self.queue)
     }
 
     fn table_term(&self, name: &TableName) -> Term {

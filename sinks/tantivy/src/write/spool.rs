@@ -1,12 +1,16 @@
 //! The rows of a re-copy, in a file that grows until the copy ends. Each commit says how much of it counts.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
 
-use rowtide_core::{Date, DateTime, Row, Table, Time, Value, ValueBuffer};
+use rowtide_core::{Row, Table};
 use serde::{Deserialize, Serialize};
 
-use super::Edit;
+use super::cascade::Sweep;
+use super::records::{self, Cell};
+use super::rows::Rows;
+use super::{Edit, buffer};
 use crate::error::Result;
 use crate::folder::{SideFiles, Spooled};
 
@@ -14,6 +18,12 @@ pub struct Spool {
     file: BufWriter<File>,
     state: Spooled,
     is_synced: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Record<'a> {
+    Edit(Edit, #[serde(borrow)] Vec<Cell<'a>>),
+    Sweep(Sweep<'a>),
 }
 
 impl Spool {
@@ -28,13 +38,12 @@ impl Spool {
     }
 
     pub fn append(&mut self, edit: Edit, row: Row<'_>) -> Result<()> {
-        let record = postcard::to_stdvec(&(edit, row.values().map(Cell).collect::<Vec<_>>()))?;
-        let length = (record.len() as u64).to_le_bytes();
-        self.file.write_all(&length)?;
-        self.file.write_all(&record)?;
-        self.state.length += (length.len() + record.len()) as u64;
-        self.is_synced = false;
-        Ok(())
+        self.write(&Record::Edit(edit, row.values().map(Cell).collect()))
+    }
+
+    /// A sweep of a table that is being copied leads to no other, so it can wait.
+    pub fn append_sweep(&mut self, sweep: Sweep<'_>) -> Result<()> {
+        self.write(&Record::Sweep(sweep))
     }
 
     pub fn sync(&mut self) -> Result<Spooled> {
@@ -45,69 +54,21 @@ impl Spool {
         Ok(self.state.clone())
     }
 
-    pub fn replay(mut self, table: &Table, mut apply: impl FnMut(Edit, Row<'_>) -> Result<()>) -> Result<()> {
-        self.file.rewind()?;
-        let mut file = BufReader::with_capacity(64 << 10, self.file.get_ref());
-        let (mut length, mut record) = ([0; 8], Vec::new());
-        while !file.fill_buf()?.is_empty() {
-            file.read_exact(&mut length)?;
-            record.clear();
-            file.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut record)?;
-            let (edit, cells): (Edit, Vec<Cell<'_>>) = postcard::from_bytes(&record)?;
-            if cells.len() != table.columns.len() {
-                return Err(format!("the new copy of {} does not have the table's columns", table.name).into());
+    pub fn replay(self, table: &Arc<Table>, rows: &mut Rows) -> Result<()> {
+        records::read(self.file, |record| match postcard::from_bytes(record)? {
+            Record::Edit(_, cells) if cells.len() != table.columns.len() => {
+                Err(format!("the new copy of {} does not have the table's columns", table.name).into())
             }
-            let mut values = ValueBuffer::default();
-            cells.into_iter().for_each(|cell| values.push(cell.0));
-            apply(edit, values.row(table, 0))?;
-        }
+            Record::Edit(edit, cells) => {
+                rows.apply(table, edit, buffer(cells.into_iter().map(|cell| cell.0)).row(table, 0))
+            }
+            Record::Sweep(sweep) => rows.sweep(table, &sweep, &mut |_, _| Ok(())),
+        })
+    }
+
+    fn write(&mut self, record: &Record<'_>) -> Result<()> {
+        self.state.length += records::append(&mut self.file, &postcard::to_stdvec(record)?)?;
+        self.is_synced = false;
         Ok(())
     }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Cell<'a>(#[serde(borrow, with = "ValueFormat")] Value<'a>);
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Value")]
-enum ValueFormat<'a> {
-    Null,
-    Int(i64),
-    UInt(u64),
-    Float(f32),
-    Double(f64),
-    Decimal(&'a str),
-    Bit(u64),
-    Text(&'a str),
-    Json(&'a str),
-    Bytes(&'a [u8]),
-    Date(#[serde(with = "DateFormat")] Date),
-    DateTime(#[serde(with = "DateTimeFormat")] DateTime),
-    Timestamp(#[serde(with = "DateTimeFormat")] DateTime),
-    Time(#[serde(with = "TimeFormat")] Time),
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Date")]
-struct DateFormat {
-    year: u16,
-    month: u8,
-    day: u8,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "DateTime")]
-struct DateTimeFormat {
-    #[serde(with = "DateFormat")]
-    date: Date,
-    hour: u8,
-    minute: u8,
-    second: u8,
-    microsecond: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Time")]
-struct TimeFormat {
-    micros: i64,
 }

@@ -9,10 +9,10 @@ use std::path::Path;
 use foldhash::HashMap;
 use rowtide_core::{Batch, Checkpoint, Event, Follows, TableName};
 
-use super::edits;
 use super::queue::Queue;
 use super::rows::Rows;
 use super::spool::Spool;
+use super::{cascade, edits};
 use crate::Mapping;
 use crate::error::Result;
 use crate::folder::{Catalog, Manifest, SideFiles, Spooled, claim};
@@ -42,7 +42,7 @@ impl Writer {
         let spools = committed.spools.iter().map(reopen).collect::<Result<_>>()?;
         files.keep_only(&committed)?;
         let (queue, follows) = (Queue::new(&index, staging, mapping.id)?, mapping.follows());
-        let mut rows = Rows::new(queue, mapping, catalog, committed.serial, files.scratch()?);
+        let mut rows = Rows::new(queue, mapping, catalog, committed.serial, &files)?;
         if is_new {
             rows.commit(&committed)?;
         }
@@ -57,6 +57,14 @@ impl Writer {
                     Some(spool) => edits(change).try_for_each(|(edit, row)| spool.append(edit, row))?,
                     None => edits(change).try_for_each(|(edit, row)| self.rows.apply(change.table, edit, row))?,
                 },
+                Event::Action(action) if self.follows.actions => {
+                    cascade::run(action, self.files.folder(), |table, sweep, on_row| {
+                        match self.spools.get_mut(&table.name) {
+                            Some(spool) => spool.append_sweep(sweep),
+                            None => self.rows.sweep(table, &sweep, on_row),
+                        }
+                    })?
+                }
                 Event::SchemaChange(change) if self.follows.schema_changes => self.rows.alter(change)?,
                 Event::Commit => {}
                 // A re-copy that was under way will not end, and the table's later changes belong in the index.
@@ -70,7 +78,7 @@ impl Writer {
                 Event::CopyEnd(table) => {
                     if let Some(spool) = self.spools.remove(&table.name) {
                         self.rows.start_table(table)?;
-                        spool.replay(table, |edit, row| self.rows.apply(table, edit, row))?;
+                        spool.replay(table, &mut self.rows)?;
                     }
                 }
                 Event::Dropped(name, _) | Event::Deselected(name, _) => {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rowtide_core::{
-    BatchBuilder, Checkpoint, Column, ColumnSource, ColumnType, Event, Op, Origin, Resume, SchemaChange, Sink,
-    SinkContext, SinkError, Table, TableName, Value,
+    Action, BatchBuilder, Checkpoint, Column, ColumnSource, ColumnType, Event, ForeignKey, Op, Origin, Resume, Rule,
+    SchemaChange, Sink, SinkContext, SinkError, Step, Table, TableName, Value,
 };
 use rowtide_tantivy::{SearchReader, TantivySink};
 use tempfile::TempDir;
@@ -22,6 +22,21 @@ pub fn table(name: &str, columns: &[(&str, ColumnType)], key: &[usize]) -> Arc<T
 /// The table `name (id, v)`.
 pub fn pairs(name: &str, key: &[usize]) -> Arc<Table> {
     table(name, &[("id", INT), ("v", TEXT)], key)
+}
+
+/// `table` with a foreign key that has actions on each of `keys`, and no other.
+pub fn referring(table: &Table, keys: &[&[usize]]) -> Arc<Table> {
+    let key = |columns: &&[usize]| ForeignKey {
+        name: format!("{columns:?}"),
+        columns: columns.to_vec(),
+        parent: TableName::new("db", "parent"),
+        parent_columns: Vec::new(),
+        on_delete: Rule::Cascade,
+        on_update: Rule::Cascade,
+    };
+    let mut table = table.clone();
+    table.foreign_keys = keys.iter().map(key).collect();
+    Arc::new(table)
 }
 
 pub fn pair(id: i64, v: &str) -> [Value<'_>; 2] {
@@ -76,6 +91,13 @@ impl Rig {
     pub fn alter(&mut self, before: &Arc<Table>, after: &Arc<Table>, sources: &[ColumnSource<'_>]) {
         let change = SchemaChange::new(before.clone(), after.clone(), sources.iter().copied());
         self.event(Event::SchemaChange(&Arc::new(change)));
+    }
+
+    /// An action with one match.
+    pub fn act(&mut self, steps: &[Step], old: &[Value<'_>], new: &[Value<'_>]) {
+        let mut action = Action::new(steps.into(), Origin::default());
+        action.push(old.iter().copied(), new.iter().copied());
+        self.event(Event::Action(&Arc::new(action)));
     }
 
     pub fn write(&mut self) {

@@ -1,6 +1,8 @@
 //! The sink and its reader, driven without a server.
 
+mod actions;
 mod changes;
+mod following;
 mod harness;
 mod kit;
 mod mapping;

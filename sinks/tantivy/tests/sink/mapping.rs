@@ -1,6 +1,6 @@
 //! An application's own schema.
 
-use rowtide_core::{Event, Op, Value};
+use rowtide_core::{Event, Follows, Op, Sink, Value};
 use rowtide_tantivy::tantivy::collector::Count;
 use rowtide_tantivy::tantivy::doc;
 use rowtide_tantivy::tantivy::query::QueryParser;
@@ -47,6 +47,12 @@ fn documents_go_with_their_row_and_a_re_copy_is_one_switch() {
         assert_eq!(["*", "line:new"].map(|query| count(&rig, query)), [1, 1]);
         assert!(matches!(rig.reader.search("new", 1), Err(SearchError::OwnSchema)));
     }
+}
+
+#[test]
+fn only_the_automatic_mapping_follows_schema_changes_and_actions() {
+    assert_eq!(TantivySink::new("index").follows(), Follows::BOTH);
+    assert_eq!(TantivySink::with_mapping("index", lines("1", "line")).follows(), Follows::NOTHING);
 }
 
 #[test]

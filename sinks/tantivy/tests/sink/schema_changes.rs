@@ -2,6 +2,7 @@
 
 use rowtide_core::ColumnSource::{Added, Kept};
 use rowtide_core::{ColumnType, Date, DateTime, Event, Op, Origin, Time, Value};
+use rowtide_tantivy::SearchReader;
 
 use crate::harness::{INT, Rig, TEXT, pair, pairs, table};
 
@@ -30,6 +31,27 @@ fn columns_are_added_dropped_and_swapped_in_one_switch() {
         assert_eq!(rig.ids("old OR a:left"), [0; 0]);
         assert_eq!(rig.rows("t", "id:3"), [r#"{"a":"right","b":"left","id":3,"n":6}"#]);
     }
+}
+
+/// By the second rewrite, the writer itself has no use for the segment that readers see.
+#[test]
+fn the_last_flush_keeps_its_files_until_the_next() {
+    let mut rig = Rig::new();
+    let tables = ["a", "b", "c"].map(|name| table("t", &[("id", INT), (name, TEXT)], &[0]));
+    rig.change(&tables[0], Op::Read, &pair(1, "v"));
+    rig.flush();
+    for is_kept in [false, true] {
+        tables.windows(2).for_each(|pair| rig.alter(&pair[0], &pair[1], &[Kept(0), Kept(1)]));
+        rig.write();
+        assert_eq!(SearchReader::open(rig.folder.path()).unwrap().search("a:v", 9).unwrap().len(), 1);
+        if !is_kept {
+            rig.reopen();
+        }
+    }
+    rig.flush();
+    assert_eq!(rig.ids("c:v"), [1]);
+    let files = std::fs::read_dir(rig.folder.path()).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(files.filter(|path| path.extension().is_some_and(|ending| ending == "store")).count(), 1);
 }
 
 #[test]
