@@ -18,7 +18,7 @@ CREATE TABLE orders (
 
 INSERT INTO customers
 WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM s WHERE n < 100)
-SELECT n, CONCAT(ELT(1+n%4, 'Ada', 'Chidi', 'Mei', 'Søren'), ' ', CHAR(65+n%26 USING ascii), '.'),
+SELECT n, CONCAT(ELT(1+n%4, 'Bakery', 'Café', 'Florist', 'Smørrebrød'), ' ', CHAR(65+n%26 USING ascii), '.'),
   ELT(1+n%5, 'Zürich', '上海', 'São Paulo', 'Lagos', NULL)
 FROM s;
 

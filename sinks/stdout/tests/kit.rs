@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use rowtide_core::Table;
 use rowtide_stdout::StdoutSink;
-use rowtide_testkit::{ReadError, SinkTest};
+use rowtide_testkit::{Capability, ReadError, SinkTest};
 use serde_json::Value;
 
 fn consume(lines: &str, table: &Table) -> Result<Vec<Value>, ReadError> {
@@ -37,5 +37,7 @@ fn consume(lines: &str, table: &Table) -> Result<Vec<Value>, ReadError> {
 async fn passes_the_test_kit() {
     let output = tempfile::NamedTempFile::new().unwrap();
     let make_sink = || StdoutSink::to_file(File::options().append(true).open(&output).unwrap());
-    SinkTest::new(make_sink, async |table| consume(&fs::read_to_string(&output)?, table)).run().await.unwrap();
+    // No line tells of a schema change, and the end-to-end tests have a consumer of `m` lines.
+    let test = SinkTest::new(make_sink, async |table| consume(&fs::read_to_string(&output)?, table));
+    test.without(Capability::SchemaChangeEvents).without(Capability::ActionEvents).run().await.unwrap();
 }

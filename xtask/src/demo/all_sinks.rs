@@ -28,7 +28,7 @@ fn show(stage: &mut Stage, engine: Engine, mut sides: Sides) -> Result<()> {
     stream::show(stage, &engine)?;
 
     println!("\nThe index follows too, and finds a word whatever its case and accents.");
-    stage.execute("INSERT INTO customers VALUES (101, 'Zoë Marlin', 'Reykjavík')")?;
+    stage.execute("INSERT INTO customers VALUES (101, 'Crêperie Nord', 'Reykjavík')")?;
     engine.skip_lines(1)?;
     let hits = engine.await_ok(|| {
         let hits = stage.rowtide_output(&["search", "index", "reykjavik"])?;

@@ -16,18 +16,18 @@ pub fn run(stage: &mut Stage) -> Result<()> {
     let client = Client { agent: Agent::config_builder().proxy(None).build().into(), url };
 
     println!("\nA client reads its own write, with no wait and no retry.");
-    let customer = json!({"name": "Zoë Marlin", "city": "Reykjavík"});
+    let customer = json!({"name": "Crêperie Nord", "city": "Reykjavík"});
     client.save(&customer)?;
     println!(
-        "  PUT /customers/101 {customer}\n  GET /search?q=zoe\n      -> {}",
-        client.find_one("zoe", "Zoë Marlin")?
+        "  PUT /customers/101 {customer}\n  GET /search?q=creperie\n      -> {}",
+        client.find_one("creperie", "Crêperie Nord")?
     );
     for round in 0..ROUNDS {
         let name = format!("Skipper{round}");
         client.save(&json!({"name": name}))?;
         client.find_one(&name, &name)?;
     }
-    ensure!(client.search("zoe")?.is_empty(), "the old name is still found");
+    ensure!(client.search("creperie")?.is_empty(), "the old name is still found");
     println!("Renamed that customer {ROUNDS} times, and each next search found the new name.");
 
     println!("\nIt also finds what others write to MySQL.");

@@ -130,7 +130,7 @@ impl Link<'_> {
             compare_exactly(&self.parent.table.columns[parent], &table.columns[child])
         };
         if !parents.is_some_and(|parents| parents.iter().zip(columns).all(is_exact)) {
-            return Err("only the source can compare the key's values");
+            return Err("a sink cannot compare the key's values as the source does");
         }
         if self.omits_any(columns) {
             return Err(OMITTED);
@@ -155,6 +155,8 @@ fn compare_exactly(parent: &Column, child: &Column) -> bool {
             ColumnType::Float | ColumnType::Double => false,
             // The server compares their numbers.
             ColumnType::Enum { .. } | ColumnType::Set { .. } => false,
+            // A sink may hold a zero or impossible date as NULL.
+            ColumnType::Date | ColumnType::DateTime { .. } | ColumnType::Timestamp { .. } => false,
             _ => true,
         }
 }
