@@ -84,6 +84,8 @@ pub fn alter(sql: &[u8], session: &Session<'_>, before: &Arc<Table>) -> Result<S
         !session.has_foreign_dialect(),
         "it was altered under an sql_mode that changes what types and values mean",
     )?;
+    let is_versioned = before.hidden.period || before.columns.iter().any(|column| column.is_row_end);
+    require(!is_versioned, "it is system-versioned, so the server adds to what a statement says")?;
     apply::apply(&syntax::parse(sql, session, before)?, session, before)
 }
 

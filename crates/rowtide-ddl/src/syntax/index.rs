@@ -174,7 +174,9 @@ impl Parser<'_> {
             }
         }
         let index = constraint.clone().or(index);
-        let name = if self.cursor.session.server.is_mysql_since((8, 0, 16)) { constraint } else { index.clone() };
+        let server = self.cursor.session.server;
+        let takes_index_name = server.is_mariadb || ((8, 0, 0)..(8, 0, 16)).contains(&server.version);
+        let name = if takes_index_name { index.clone() } else { constraint };
         let parts = columns.iter().map(|column| PartDefinition::whole(column)).collect();
         self.add_index(IndexDefinition::new(IndexKind::Implied, index, parts), if_missing)?;
         let counts = !if_missing || !self.has_foreign_key(name.as_ref()?);
