@@ -7,9 +7,11 @@ use fastrand::Rng;
 use mysql::Conn;
 use mysql::prelude::Queryable;
 use rowtide::{Batch, Checkpoint, Event, Op, Sink, SinkError, async_trait};
+use rowtide_testbed::dialect::{GTIDS_ON, replication};
+use rowtide_testbed::{Release, left_out_without};
 use tokio::runtime::Runtime;
 
-use crate::harness::{GTIDS, Rig, eventually, require};
+use crate::harness::{Rig, eventually, require};
 
 const REPLICATION: &str = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*";
 
@@ -157,7 +159,7 @@ fn integer_key() {
 
 #[test]
 fn integer_key_with_gtids() {
-    INTEGER.check_on(Rig::with_own_server(GTIDS));
+    INTEGER.check_on(Rig::with_own_server(GTIDS_ON));
 }
 
 #[test]
@@ -184,7 +186,7 @@ fn composite_key() {
 
 #[test]
 fn collated_text_key() {
-    let definition = "k VARCHAR(12) COLLATE utf8mb4_0900_ai_ci PRIMARY KEY)";
+    let definition = "k VARCHAR(12) /*M! COLLATE utf8mb4_uca1400_ai_ci */ PRIMARY KEY)";
     Keyed { definition, columns: "k", key: |random| vec![word(random)] }.check_on(Rig::new());
 }
 
@@ -215,6 +217,24 @@ fn key_of_dates_times_and_fractions() {
 }
 
 #[test]
+fn key_of_addresses_and_uuids() {
+    let key = |random: &mut Rng| {
+        let uuid = format!(
+            "'{:012x}{}{:03x}8{:015x}'",
+            random.u64(..1 << 48),
+            random.u8(1..8),
+            random.u16(..4096),
+            random.u64(..1 << 60)
+        );
+        vec![format!("'{}.0.0.0'", random.u8(9..11)), format!("'{:x}::'", random.u8(15..17)), uuid]
+    };
+    if !left_out_without("uuid-and-inet") {
+        Keyed { definition: "a INET4, b INET6, c UUID, PRIMARY KEY (a, b, c))", columns: "a, b, c", key }
+            .check_on(Rig::new());
+    }
+}
+
+#[test]
 fn tables_that_are_read_whole() {
     for definition in ["k INT)", "k INT, UNIQUE (k, n)) ENGINE = MyISAM"] {
         let mut rig = Rig::new();
@@ -240,14 +260,19 @@ fn a_transaction_that_is_logged_but_not_yet_visible() {
         &[REPLICATION, "SELECT, LOCK TABLES ON $db.*"],
         &[REPLICATION, "SELECT ON $db.*"],
     ];
-    for (privileges, options) in accounts.into_iter().zip([&[], &[], GTIDS]) {
+    // MySQL 5.7 records no locks by default, and 9.6 has GTIDs.
+    const LOCKS: &[&str] = &["--performance-schema-instrument=wait/lock/metadata/sql/mdl=ON", "--loose-gtid-mode=OFF"];
+    for (privileges, options) in accounts.into_iter().zip([LOCKS, LOCKS, GTIDS_ON]) {
         let mut rig = Rig::with_own_server(options);
         rig.use_account(privileges);
         rig.source.fill("t", 3);
-        rig.source.run(
-            "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'; \
-             SET GLOBAL rpl_semi_sync_source_timeout = 2500, GLOBAL rpl_semi_sync_source_enabled = ON",
-        );
+        rig.source.run(&replication(match Release::under_test() {
+            Release::MariaDb => "SET GLOBAL rpl_semi_sync_source_wait_point = AFTER_SYNC",
+            _ => "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'",
+        }));
+        rig.source.run(&replication(
+            "SET GLOBAL rpl_semi_sync_source_timeout = 2500, GLOBAL rpl_semi_sync_source_enabled = ON",
+        ));
         let mut writer = rig.source.connect();
         let writer = std::thread::spawn(move || writer.query_drop("INSERT INTO t VALUES (4, 'late')").unwrap());
         let waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE LIKE 'Waiting for semi-sync ACK%'";
@@ -263,11 +288,25 @@ fn a_transaction_that_is_logged_but_not_yet_visible() {
 
 #[test]
 fn an_idle_open_transaction_does_not_hold_up_a_copy() {
-    let mut rig = Rig::new();
+    // MySQL 5.7 as installed does not show who is committing, so there the copy takes its momentary lock.
+    let mut rig = if Release::under_test() == Release::Mysql57 { Rig::with_own_server(GTIDS_ON) } else { Rig::new() };
     rig.source.fill("t", 3);
     rig.source.run("BEGIN; INSERT INTO t VALUES (4, 'open')");
     rig.once();
     rig.source.run("COMMIT");
     rig.once();
     assert_eq!(rig.consumer.ops, "rrrc");
+}
+
+#[test]
+fn a_prepared_transaction_does_not_hold_up_a_copy_and_counts_when_it_commits() {
+    let mut rig = Rig::with_own_server(rowtide_testbed::dialect::GTIDS_ON);
+    rig.source.fill("t", 3);
+    let mut preparer = rig.source.connect();
+    for sql in ["XA START 'x'", "INSERT INTO t VALUES (4, 'prepared')", "XA END 'x'", "XA PREPARE 'x'"] {
+        preparer.query_drop(sql).unwrap();
+    }
+    rig.once();
+    preparer.query_drop("XA COMMIT 'x'").unwrap();
+    assert!(rig.once().contains("an XA transaction"));
 }

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rowtide_model::{BatchBuilder, Event, Op, Origin, Position, TableName};
+use rowtide_model::{BatchBuilder, Event, Op, Origin, TableName};
 use tokio::time::Instant;
-use tokio_util::task::AbortOnDropHandle;
 
+use super::attempt::{Attempt, Work};
 use super::paging::Paging;
 use super::retained::Retained;
 use super::schedule::Schedule;
-use super::step::{Fault, News, Step, Steps};
+use super::step::{Fault, News, Step};
 use super::{CopyLimits, Key, adoption, paged, whole};
 use crate::Error;
 use crate::server::{Description, Server, describe};
 use crate::state::{Cursor, Phase, Schema, State};
-use crate::stream::{Gap, Transaction};
+use crate::stream::Transaction;
 
 /// Past this, the chunks under way are read again from a later position, for which less has to be retained.
 const MOST_RETAINED_BYTES: usize = 24 << 20;
@@ -37,19 +37,6 @@ pub(crate) struct Copier {
 struct Target {
     schema: Arc<Schema>,
     paging: Option<Arc<Paging>>,
-}
-
-/// A task that describes or reads a table. Dropping it discards all that it has read.
-struct Attempt {
-    table: TableName,
-    steps: flume::Receiver<Step>,
-    waiting: Option<Step>,
-    retained: Option<Retained>,
-    is_reading: bool,
-    holds_stream: bool,
-    /// What statements have changed since it began to describe.
-    changed: BTreeSet<Gap>,
-    _task: AbortOnDropHandle<()>,
 }
 
 impl Target {
@@ -76,17 +63,16 @@ impl Copier {
         if self.attempt.is_none() {
             let name = self.next_table(state)?;
             let keyless = state.catalog.phase(&name).is_some_and(|phase| phase.as_stale().keyless);
-            self.spawn(name.clone(), None, move |server, steps| async move {
+            let work = Work::Describing(BTreeSet::new());
+            self.attempt = Some(Attempt::spawn(&self.server, name.clone(), work, |server, steps| async move {
                 let mut session = server.session().await?;
                 let description = describe(&server, &mut session, &name, keyless).await?;
                 let due = session.log_end().await?;
                 server.give_back(session);
                 Ok(steps.send(due, News::Described(description)).await?)
-            });
+            }));
         }
-        let attempt = self.attempt.as_mut()?;
-        attempt.waiting = attempt.waiting.take().or_else(|| attempt.steps.try_recv().ok());
-        attempt.waiting.take_if(|step| step.due <= state.progress.position)
+        self.attempt.as_mut()?.due_step(&state.progress.position)
     }
 
     #[inline]
@@ -109,23 +95,21 @@ impl Copier {
             self.rests_until = None;
             return Ok(());
         }
-        let Some(attempt) = self.attempt.as_mut().filter(|attempt| attempt.waiting.is_none()) else {
-            return std::future::pending().await;
-        };
-        let step = attempt.steps.recv_async().await;
-        attempt.waiting = Some(step.map_err(|_| Error::Panicked(format!("the copy of {}", attempt.table)))?);
-        Ok(())
+        match self.attempt.as_mut().filter(|attempt| attempt.is_working()) {
+            Some(attempt) => attempt.step_arrives().await,
+            None => std::future::pending().await,
+        }
     }
 
     /// Whether the stream has to wait for the rows of a table that is read whole.
     pub(crate) fn holds_stream(&self) -> bool {
-        self.attempt.as_ref().is_some_and(|attempt| attempt.holds_stream && attempt.waiting.is_none())
+        self.attempt.as_ref().is_some_and(|attempt| matches!(attempt.work, Work::Frozen) && attempt.is_working())
     }
 
     /// Hears of a transaction with statements, which may outdate a description that is under way.
     pub(crate) fn note_statements(&mut self, transaction: &Transaction) {
-        if let Some(attempt) = self.attempt.as_mut().filter(|attempt| !attempt.is_reading) {
-            attempt.changed.extend(transaction.changed_tables());
+        if let Some(Attempt { work: Work::Describing(changed), .. }) = &mut self.attempt {
+            changed.extend(transaction.changed_tables());
         }
     }
 
@@ -157,7 +141,7 @@ impl Copier {
             _ => vec![false; keys.len()],
         };
         let mut verdicts = keys.into_iter().zip(copied);
-        let mut retained = self.attempt.as_mut().and_then(|attempt| attempt.retained.as_mut());
+        let mut retained = self.attempt.as_mut().and_then(Attempt::retained);
         let mut is_spoiled = false;
         batch.retain(|event| {
             if let (Event::Action(action), Some(retained)) = (event, &mut retained)
@@ -186,7 +170,7 @@ impl Copier {
         let (mut rows, is_last) = match step.news {
             News::Described(description) => return self.adopt(description, state),
             News::Frozen => {
-                attempt.holds_stream = true;
+                attempt.work = Work::Frozen;
                 return Ok(BatchBuilder::default());
             }
             News::Part { rows, is_last } => (rows, is_last),
@@ -222,7 +206,9 @@ impl Copier {
     /// Starts to read a table, or goes on from the cursor. No DDL on it lies between the description and here.
     fn adopt(&mut self, description: Option<Description>, state: &mut State) -> Result<BatchBuilder, Error> {
         let mut events = BatchBuilder::default();
-        let Some(Attempt { table: name, changed, .. }) = self.attempt.take() else { return Ok(events) };
+        let Some(Attempt { table: name, work: Work::Describing(changed), .. }) = self.attempt.take() else {
+            return Ok(events);
+        };
         let Some(description) = description else {
             adoption::drop_table(&name, state, &mut events);
             self.schedule.forget(&name);
@@ -256,19 +242,20 @@ impl Copier {
         let Some(Target { schema, paging }) = &self.target else { return };
         let (schema, name, limits) = (schema.clone(), schema.table.name.clone(), self.limits);
         let (cursor, ancestors) = (state.progress.cursor.key.clone(), state.catalog.ancestors(&name));
-        match paging.clone() {
-            Some(paging) => self.spawn(name, Some(Retained::default()), move |server, steps| async move {
-                paged::read(server, schema, paging, cursor, ancestors, limits, &steps).await
-            }),
-            None => self.spawn(name, None, |server, steps| async move {
+        self.attempt = Some(match paging.clone() {
+            Some(paging) => {
+                Attempt::spawn(&self.server, name, Work::Paging(Retained::default()), |server, steps| async move {
+                    paged::read(server, schema, paging, cursor, ancestors, limits, &steps).await
+                })
+            }
+            None => Attempt::spawn(&self.server, name, Work::Locking, |server, steps| async move {
                 whole::read(&server, &schema, &ancestors, &steps).await
             }),
-        }
-        self.attempt.iter_mut().for_each(|attempt| attempt.is_reading = true);
+        });
     }
 
     async fn patch(&mut self, chunk: &mut BatchBuilder, upto: Option<&Key>) -> Result<(), Error> {
-        let retained = self.attempt.as_mut().and_then(|attempt| attempt.retained.as_mut());
+        let retained = self.attempt.as_mut().and_then(Attempt::retained);
         let (Some(retained), Some(Target { schema, paging: Some(paging) })) = (retained, &self.target) else {
             unreachable!("only a paged read sends chunks");
         };
@@ -281,35 +268,6 @@ impl Copier {
             self.attempt = None;
         }
         Ok(())
-    }
-
-    fn spawn<F>(&mut self, table: TableName, retained: Option<Retained>, work: impl FnOnce(Arc<Server>, Steps) -> F)
-    where
-        F: Future<Output = Result<(), Fault>> + Send + 'static,
-    {
-        let (server, (reports, steps)) = (self.server.clone(), Steps::channel());
-        let work = work(server.clone(), Steps(reports.0.clone()));
-        let task = tokio::spawn(async move {
-            if let Err(fault) = work.await {
-                // A failure that DDL caused is forgotten when the stream meets that DDL, before the failure is due.
-                let log_end = async { server.session().await?.log_end().await }.await;
-                let _ = match log_end {
-                    Ok(due) => reports.send(due, News::Failed(fault)).await,
-                    Err(error) => reports.send(Position::default(), News::Failed(error.into())).await,
-                };
-            }
-        });
-        let _task = AbortOnDropHandle::new(task);
-        self.attempt = Some(Attempt {
-            table,
-            steps,
-            waiting: None,
-            retained,
-            is_reading: false,
-            holds_stream: false,
-            changed: BTreeSet::new(),
-            _task,
-        });
     }
 }
 

@@ -9,6 +9,7 @@
 //! `docs/architecture.md` has the whole argument.
 
 mod adoption;
+mod attempt;
 mod copier;
 mod key;
 mod paged;
