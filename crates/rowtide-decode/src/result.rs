@@ -96,17 +96,15 @@ fn decimal(mut digits: &[u8]) -> Result<&str, DecodeError> {
     str::from_utf8(digits).map_err(|_| DecodeError::Damaged("a DECIMAL"))
 }
 
-/// MySQL 5.7 fails to escape this one character, which JSON does not allow.
+/// MySQL 5.7 fails to escape U+001F, and the line breaks in base 64. It prints neither outside a string.
 #[inline]
-fn push_json(bytes: &[u8], text: &mut String) {
-    const UNIT_SEPARATOR: u8 = 0x1F;
-    if !bytes.contains(&UNIT_SEPARATOR) {
-        return Charset::UTF8MB4.decode(bytes, text);
+fn push_json(mut bytes: &[u8], text: &mut String) {
+    while let Some(index) = memchr::memchr2(b'\n', 0x1F, bytes) {
+        Charset::UTF8MB4.decode(&bytes[..index], text);
+        text.push_str(if bytes[index] == b'\n' { r"\n" } else { r"\u001f" });
+        bytes = &bytes[index + 1..];
     }
-    for (index, part) in bytes.split(|&byte| byte == UNIT_SEPARATOR).enumerate() {
-        text.push_str(if index == 0 { "" } else { r"\u001f" });
-        Charset::UTF8MB4.decode(part, text);
-    }
+    Charset::UTF8MB4.decode(bytes, text);
 }
 
 /// The protocol leaves out the trailing fields of a date or time that are zero.

@@ -2,12 +2,13 @@
 //!
 //! Installing the package would need root, and would put MariaDB in the place of `mysqld`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::launch::Launcher;
+use crate::mysqld::Mysqld;
 use crate::{Signal, Tethered, cache};
 
 const PACKAGE: &str = "mariadb-server-core";
@@ -45,14 +46,9 @@ pub(crate) fn unpack() -> Result<PathBuf> {
     Ok(home.join("usr/sbin/mariadbd"))
 }
 
-/// The folder under which the server's programs and messages lie.
-pub(crate) fn base_folder(mariadbd: &Path) -> &Path {
-    mariadbd.ancestors().nth(2).unwrap_or(mariadbd)
-}
-
 /// Makes the system tables, with a root that needs no password. `mariadb-install-db` needs the client's package.
-pub(crate) fn initialize(launcher: &Launcher, mariadbd: &Path, arguments: &[String]) -> Result<()> {
-    let share = base_folder(mariadbd).join("share");
+pub(crate) fn initialize(launcher: &Launcher, mariadbd: &Mysqld, arguments: &[String]) -> Result<()> {
+    let share = mariadbd.base_folder().join("share");
     let mut script = String::from("CREATE DATABASE mysql;\nUSE mysql;\n");
     for part in ["system_tables", "performance_tables", "system_tables_data"] {
         let paths = ["mysql/mysql", "mariadb/mariadb", "mariadb/mysql"].map(|name| format!("{name}_{part}.sql"));
@@ -61,6 +57,7 @@ pub(crate) fn initialize(launcher: &Launcher, mariadbd: &Path, arguments: &[Stri
     }
     fs::create_dir(launcher.folder().join("data"))?;
     fs::write(launcher.folder().join("bootstrap.sql"), script)?;
-    let shell = ["-c".into(), r#"exec "$0" "$@" --bootstrap <bootstrap.sql"#.into(), mariadbd.display().to_string()];
+    let program = mariadbd.path.display().to_string();
+    let shell = ["-c".into(), r#"exec "$0" "$@" --bootstrap <bootstrap.sql"#.into(), program];
     launcher.run("/bin/sh".as_ref(), &[&shell, arguments].concat())
 }

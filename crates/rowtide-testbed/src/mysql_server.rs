@@ -48,7 +48,7 @@ impl MysqlServer {
         initialize.push("--innodb-flush-method=nosync".into());
         initialize.extend(options.iter().filter(|option| sets_data_format(option)).map(ToString::to_string));
         match mysqld.release {
-            Release::MariaDb => mariadb::initialize(&launcher, &mysqld.path, &initialize)?,
+            Release::MariaDb => mariadb::initialize(&launcher, &mysqld, &initialize)?,
             _ => launcher.run(&mysqld.path, &[initialize, vec!["--initialize-insecure".into()]].concat())?,
         }
 
@@ -99,11 +99,18 @@ fn base_arguments(mysqld: &Mysqld, folder: &Path) -> Vec<String> {
         // The defaults of Oracle's builds; conda-forge's has utf8mb3.
         "--character-set-server=utf8mb4".into(),
     ];
-    arguments.push(match mysqld.release {
-        Release::MariaDb => format!("--basedir={}", mariadb::base_folder(&mysqld.path).display()),
-        Release::Mysql57 => "--collation-server=utf8mb4_general_ci".into(),
-        _ => "--collation-server=utf8mb4_0900_ai_ci".into(),
-    });
+    let base = mysqld.base_folder();
+    match mysqld.release {
+        Release::MariaDb => arguments.push(format!("--basedir={}", base.display())),
+        Release::Mysql57 => {
+            arguments.push("--collation-server=utf8mb4_general_ci".into());
+            // conda-forge's build looks for these in the wrong place.
+            let folders = [("lc-messages-dir", base.join("share/mysql")), ("plugin-dir", base.join("lib/plugin"))];
+            let found = folders.iter().filter(|(_, folder)| folder.exists());
+            arguments.extend(found.map(|(option, folder)| format!("--{option}={}", folder.display())));
+        }
+        _ => arguments.push("--collation-server=utf8mb4_0900_ai_ci".into()),
+    }
     arguments
 }
 

@@ -38,6 +38,11 @@ impl Mysqld {
         })
     }
 
+    /// The folder under which its programs, plugins and messages lie.
+    pub fn base_folder(&self) -> &Path {
+        self.path.ancestors().nth(2).unwrap_or(&self.path)
+    }
+
     /// The program that the user named, or else MySQL 8.4, any server that the system has, or its MariaDB package.
     fn best() -> Result<Self> {
         if let Some(named) = Self::named()? {

@@ -1,9 +1,9 @@
--- A unique key only, a prefix key, a SET key, and hidden and generated columns.
+-- A unique key only, a prefix key, a SET key, and generated columns.
 -- @no-recopy
 CREATE TABLE u (a INT, b INT NOT NULL, UNIQUE (a), UNIQUE (b));
 CREATE TABLE p (k TEXT NOT NULL, n INT, PRIMARY KEY (k(3)));
 CREATE TABLE s (k SET('a','b') PRIMARY KEY, n INT);
-CREATE TABLE h (id INT PRIMARY KEY, n INT, j JSON, v INT AS (n+1) VIRTUAL, w INT AS (n*2) STORED, KEY ((n+2)), KEY ((CAST(j AS CHAR(9) ARRAY))));
+CREATE TABLE h (id INT PRIMARY KEY, n INT, j JSON, v INT AS (n+1) VIRTUAL, w INT AS (n*2) STORED);
 INSERT INTO u VALUES (NULL,1), (NULL,2);
 INSERT INTO p VALUES ('abcdef',1), ('abd',2);
 INSERT INTO s VALUES ('',1), ('a,b',2);

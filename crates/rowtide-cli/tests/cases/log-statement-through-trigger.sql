@@ -1,4 +1,5 @@
 -- A write that is logged as a statement changes a table that it does not name.
+-- @server own
 -- @tables audit
 CREATE TABLE t (id INT PRIMARY KEY);
 CREATE TABLE audit (id INT PRIMARY KEY);

@@ -4,7 +4,9 @@
 CREATE TABLE t (id INT PRIMARY KEY);
 -- @sync
 XA START 'no'; INSERT INTO t VALUES (2); XA END 'no'; XA PREPARE 'no';
+-- @reconnect
 XA START 'yes'; INSERT INTO t VALUES (3); XA END 'yes'; XA PREPARE 'yes';
+-- @reconnect
 INSERT INTO t VALUES (4);
 -- @sync
 XA ROLLBACK 'no';

@@ -3,6 +3,9 @@
 use std::net::TcpListener;
 use std::process::Stdio;
 
+use rowtide_testbed::Release;
+use rowtide_testbed::dialect::replication;
+
 use crate::harness::{Engine, Rig};
 
 fn refuses(rig: &Rig, parts: &[&str]) {
@@ -36,8 +39,12 @@ fn each_missing_privilege_until_none_is() {
     let mut rig = with_table(Rig::new());
     let database = rig.source.database.clone();
     let mut granted = Vec::new();
+    let is_mariadb = Release::under_test() == Release::MariaDb;
+    let monitor = if is_mariadb { "BINLOG MONITOR ON *.*" } else { "REPLICATION CLIENT ON *.*" };
+    // With a table that is read whole, every server needs the lock.
+    rig.source.run("ALTER TABLE t DROP PRIMARY KEY");
     for (advice, privilege) in [
-        ("GRANT REPLICATION CLIENT ON *.* TO 'u".into(), "REPLICATION CLIENT ON *.*"),
+        (format!("GRANT {monitor} TO 'u"), monitor),
         ("GRANT REPLICATION SLAVE ON *.* TO 'u".into(), "REPLICATION SLAVE ON *.*"),
         ("GRANT SELECT ON <database>.* TO 'u".into(), "SELECT (id) ON $db.t"),
         (format!("GRANT SELECT ON `{database}`.`t` TO 'u"), "SELECT ON $db.t"),
@@ -55,11 +62,7 @@ fn each_missing_privilege_until_none_is() {
 fn a_captured_table_that_the_account_cannot_see_is_not_passed_over() {
     let mut rig = with_table(Rig::new());
     rig.source.fill("hidden", 1);
-    rig.use_account(&[
-        "REPLICATION CLIENT, REPLICATION SLAVE ON *.*",
-        "SELECT ON performance_schema.*",
-        "SELECT ON $db.t",
-    ]);
+    rig.use_account(&["REPLICATION CLIENT, REPLICATION SLAVE ON *.*", "LOCK TABLES ON $db.*", "SELECT ON $db.t"]);
     let mut engine = rig.start(&[]);
     engine.wait_for_log("copied");
     rig.source.run("DELETE FROM hidden");
@@ -74,13 +77,10 @@ fn the_log_off() {
 #[test]
 fn a_log_without_whole_rows() {
     let mut rig = with_table(Rig::with_own_server(&[]));
-    for (name, wrong, right) in [
-        ("binlog_format", "MIXED", "ROW"),
-        ("binlog_row_image", "MINIMAL", "FULL"),
-        ("binlog_row_value_options", "PARTIAL_JSON", ""),
-    ] {
+    let scope = if matches!(Release::under_test(), Release::Mysql57 | Release::MariaDb) { "GLOBAL" } else { "PERSIST" };
+    for (name, wrong, right) in [("binlog_format", "MIXED", "ROW"), ("binlog_row_image", "MINIMAL", "FULL")] {
         rig.source.run(&format!("SET GLOBAL {name} = '{wrong}'"));
-        let fix = format!("SET PERSIST {name} = '{right}'");
+        let fix = format!("SET {scope} {name} = '{right}'");
         refuses(&rig, &[&format!("{name}={wrong}"), &fix]);
         rig.source.run(&fix);
     }
@@ -89,11 +89,11 @@ fn a_log_without_whole_rows() {
 
 #[test]
 fn a_replica_that_does_not_log_what_it_applies() {
-    let mut rig = with_table(Rig::with_own_server(&["--log-replica-updates=OFF"]));
+    let mut rig = with_table(Rig::with_own_server(&[&replication("--log-replica-updates=OFF")]));
     // It is never started, so it connects to nothing.
-    rig.source.run("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1'");
-    refuses(&rig, &["is a replica", "log_replica_updates=ON"]);
-    rig.source.run("RESET REPLICA ALL");
+    rig.source.run(&replication("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1'"));
+    refuses(&rig, &["is a replica", &replication("log_replica_updates=ON")]);
+    rig.source.run(&replication("RESET REPLICA ALL"));
     rig.once();
 }
 

@@ -82,6 +82,8 @@ impl Keyed {
 
     fn write_until(&self, done: &AtomicBool, mut connection: Conn, seed: u64) {
         const DEADLOCK: u16 = 1213;
+        // MySQL 5.7 can report this one in spite of IGNORE.
+        const DUPLICATE_KEY: u16 = 1062;
         let mut random = Rng::with_seed(seed);
         connection.query_drop("SET sql_mode = ''").unwrap();
         while !done.load(SeqCst) {
@@ -90,6 +92,7 @@ impl Keyed {
             for sql in ["BEGIN"].into_iter().chain(changes.iter().map(String::as_str)).chain([end]) {
                 match connection.query_drop(sql) {
                     Err(mysql::Error::MySqlError(error)) if error.code == DEADLOCK => break,
+                    Err(mysql::Error::MySqlError(error)) if error.code == DUPLICATE_KEY => {}
                     outcome => outcome.unwrap(),
                 }
             }

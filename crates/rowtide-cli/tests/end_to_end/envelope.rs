@@ -1,9 +1,11 @@
 //! The exact form of a line.
 
 use mysql::prelude::Queryable;
+use rowtide_testbed::Release;
+use rowtide_testbed::dialect::{GTIDS_ON, show_log_status};
 use serde_json::{Value, json};
 
-use crate::harness::{GTIDS, Rig};
+use crate::harness::Rig;
 
 fn lines(rig: &Rig) -> Vec<Value> {
     let text = std::fs::read_to_string(rig.folder.path().join("stdout")).unwrap();
@@ -12,23 +14,34 @@ fn lines(rig: &Rig) -> Vec<Value> {
 
 #[test]
 fn the_source_block_says_what_the_log_says() {
-    let mut rig = Rig::with_own_server(&[GTIDS, &["--server-id=77"]].concat());
+    let mut rig = Rig::with_own_server(&[GTIDS_ON, &["--server-id=77"]].concat());
     rig.source.fill("t", 1);
     rig.once();
-    let before = jiff::Timestamp::now().as_millisecond();
+    let release = Release::under_test();
+    // These log only whole seconds.
+    let grain = if matches!(release, Release::Mysql57 | Release::MariaDb) { 1000 } else { 1 };
+    let before = jiff::Timestamp::now().as_millisecond() / grain * grain;
     rig.source.run("FLUSH BINARY LOGS; INSERT INTO t VALUES (2, 'a'), (3, 'b')");
-    rig.source
-        .run("SET gtid_next = 'AUTOMATIC:nightly'; UPDATE t SET id = 9 WHERE id = 3; SET gtid_next = 'AUTOMATIC'");
+    rig.source.run(
+        "SET @n = 0 /*!80300 , gtid_next = 'AUTOMATIC:nightly' */ /*M! , gtid_domain_id = 3 */; \
+         UPDATE t SET id = 9 WHERE id = 3; SET @n = 0 /*!80300 , gtid_next = 'AUTOMATIC' */",
+    );
     let committed = before..=jiff::Timestamp::now().as_millisecond();
     rig.once();
 
-    let status: mysql::Row = rig.source.connection.query_first("SHOW BINARY LOG STATUS").unwrap().unwrap();
+    let status: mysql::Row = rig.source.connection.query_first(show_log_status()).unwrap().unwrap();
     let file: String = status.get(0).unwrap();
     let events: Vec<(String, u64, String, u32, u64, String)> =
         rig.source.connection.query(format!("SHOW BINLOG EVENTS IN '{file}'")).unwrap();
-    let gtids: Vec<_> =
-        events.iter().filter(|event| event.2.starts_with("Gtid")).map(|event| event.5.split('\'').nth(1)).collect();
-    let offsets: Vec<_> = events.iter().filter(|event| event.2.ends_with("_rows")).map(|event| event.1).collect();
+    let starts = events.iter().filter(|event| event.2.starts_with("Gtid") && event.2 != "Gtid_list");
+    let gtids: Vec<_> = starts.map(|event| event.5.trim_end_matches('\'').rsplit(['\'', ' ']).next()).collect();
+    let offsets: Vec<_> = events
+        .iter()
+        .filter(|event| event.2.contains("_rows") && event.2 != "Annotate_rows")
+        .map(|event| event.1)
+        .collect();
+
+    let thread = (release != Release::MariaDb).then(|| rig.source.connection.connection_id());
 
     let lines = lines(&rig);
     assert_eq!(lines.len(), 5);
@@ -43,7 +56,7 @@ fn the_source_block_says_what_the_log_says() {
             "source": {
                 "version": env!("CARGO_PKG_VERSION"), "connector": "mysql", "name": "rowtide", "ts_ms": commit,
                 "snapshot": "false", "db": rig.source.database, "table": "t", "server_id": 77, "gtid": gtids[event],
-                "file": file, "pos": offsets[event], "row": row, "thread": rig.source.connection.connection_id(),
+                "file": file, "pos": offsets[event], "row": row, "thread": thread,
                 "query": null,
             },
         });
@@ -59,7 +72,7 @@ fn values_have_debeziums_encodings() {
          ms DATETIME(3), us DATETIME(4), ts TIMESTAMP NULL, ts2 TIMESTAMP(2) NULL, t TIME, b BINARY(2), p POINT, j JSON, \
          zero DATE, odd DATE); INSERT INTO t VALUES (1, 1027, '1969-12-31', '1970-01-01 00:00:01.5', \
          '1970-01-01 00:00:01.5', '2030-06-01 20:00:00', '2030-06-01 20:00:00.5', '-00:00:02', x'FF', POINT(1, 2), \
-         '{\"a\":[1]}', '0000-00-00', '2031-02-31')",
+         '{\"a\": [1]}', '0000-00-00', '2031-02-31')",
     );
     rig.once();
     let expected = json!({

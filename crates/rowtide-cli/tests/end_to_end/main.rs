@@ -6,6 +6,8 @@ mod command;
 mod copying;
 mod envelope;
 mod harness;
+mod random;
 mod recovery;
 mod search;
+mod servers;
 mod values;

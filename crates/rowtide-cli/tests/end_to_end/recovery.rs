@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use mysql::prelude::Queryable;
 use rowtide::{Batch, Checkpoint, PostgresSink, Resume, Sink, SinkContext, SinkError, StdoutSink, async_trait};
 use rowtide_testbed::Signal;
+use rowtide_testbed::dialect::reset_log;
 use tokio::runtime::Runtime;
 
 use crate::harness::{Rig, eventually, require};
@@ -41,11 +42,10 @@ fn goes_on_after_postgres_hangs_up() {
 fn copies_again_when_the_log_is_purged_or_reset() {
     let mut rig = Rig::with_own_server(&[]);
     rig.source.fill("t", 3);
-    rig.source.run("RESET BINARY LOGS AND GTIDS");
+    rig.source.run(reset_log());
     rig.once();
     // A file is told from its successor of the same name by the second in which it was made.
-    rig.source
-        .run("DELETE FROM t WHERE id = 1; DO SLEEP(1); RESET BINARY LOGS AND GTIDS; UPDATE t SET v = 'grown back'");
+    rig.source.run(&format!("DELETE FROM t WHERE id = 1; DO SLEEP(1); {}; UPDATE t SET v = 'grown back'", reset_log()));
     assert!(rig.once().contains("is another file now"));
     rig.source.run("DELETE FROM t WHERE id = 2");
     eventually(|| {

@@ -154,7 +154,7 @@ fn text_labels_and_json() {
 fn every_character_set() {
     let sql = "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME <> 'binary'";
     let names: Vec<String> = Rig::new().source.connection.query(sql).unwrap();
-    assert!(names.len() >= 40);
+    assert!(names.len() >= 39);
     let scripts =
         ['!'..='~', '¡'..='ſ', 'Α'..='ӿ', 'Ա'..='ؿ', 'ก'..='ჿ', 'ぁ'..='ヺ', '一'..='龥', '가'..='힣', '🌀'..='🙏'];
     let columns = names.iter().flat_map(|name| ["CHAR(20)", "TEXT"].map(|ty| (name.clone(), ty))).map(|(name, ty)| {

@@ -66,9 +66,9 @@ async fn a_child_is_copied_once_while_its_parents_are_deleted_and_renumbered() {
 
 async fn copy_under_actions(items: &str) {
     let (mut shop, store, mut random) = (Shop::new(), MemoryStore::new(), Rng::with_seed(4));
-    let numbers = "WITH RECURSIVE s(n) AS (SELECT 2 UNION ALL SELECT n+1 FROM s WHERE n < 900)";
+    let numbers = rowtide_testbed::dialect::numbers(2, 900);
     shop.run(&format!(
-        "{items}; INSERT INTO orders {numbers} SELECT n, 0 FROM s; INSERT INTO items {numbers} SELECT n, 0, 2 + CRC32(n) % 800 FROM s"
+        "{items}; INSERT INTO orders SELECT n, 0 FROM {numbers}; INSERT INTO items SELECT n, 0, 2 + CRC32(n) % 800 FROM {numbers}"
     ));
     let pipeline = shop.pipeline().chunk_rows(5).sink("memory", store.following_sink()).start().await.unwrap();
     eventually(|| {

@@ -164,10 +164,10 @@ async fn a_flush_never_comes_inside_a_transaction() {
     pipeline.caught_up().await.unwrap();
     // The writes together take longer than the engine otherwise lets pass between flushes.
     store.delay(Call::Write, Duration::from_millis(300));
-    shop.run(
-        "BEGIN; INSERT INTO users WITH RECURSIVE s(n) AS (SELECT 2 UNION ALL SELECT n+1 FROM s WHERE n < 200) \
-         SELECT n, REPEAT('x', 30000), '' FROM s; DELETE FROM orders; COMMIT",
-    );
+    shop.run(&format!(
+        "BEGIN; INSERT INTO users SELECT n, REPEAT('x', 30000), '' FROM {}; DELETE FROM orders; COMMIT",
+        rowtide_testbed::dialect::numbers(2, 200)
+    ));
     let (writes, users) = (store.calls(Call::Write), format!("{}.users", shop.database));
     store.wait_until(|store| store.rows(&users).len() > 1).await;
     assert_eq!((store.rows(&users).len(), shop.rows(&store, "orders").as_str()), (200, "[]"));

@@ -3,11 +3,10 @@
 use mysql::prelude::Queryable;
 use rowtide_core::{Batch, Checkpoint, Event, Sink, SinkError, SinkOptions, Start, async_trait};
 use rowtide_testbed::MysqlServer;
+use rowtide_testbed::dialect::{numbers, reset_log};
 use rowtide_testkit::MemoryStore;
 
 use crate::shop::{Shop, changes, eventually, once};
-
-const THOUSAND: &str = "WITH RECURSIVE s(n) AS (SELECT 2 UNION ALL SELECT n+1 FROM s WHERE n < 1000)";
 
 fn count(store: &MemoryStore, is_counted: fn(&Event<'_>) -> bool) -> usize {
     store.batches().iter().flat_map(Batch::events).filter(is_counted).count()
@@ -17,9 +16,9 @@ fn count(store: &MemoryStore, is_counted: fn(&Event<'_>) -> bool) -> usize {
 async fn writes_do_not_disturb_the_copy_that_follows_a_lost_log() {
     let server = MysqlServer::start(&[]).unwrap();
     let (mut shop, store) = (Shop::on(&server.url()), MemoryStore::new());
-    shop.run(&format!("INSERT INTO orders {THOUSAND} SELECT n, 0 FROM s; FLUSH BINARY LOGS"));
+    shop.run(&format!("INSERT INTO orders SELECT n, 0 FROM {}; FLUSH BINARY LOGS", numbers(2, 1000)));
     once(shop.pipeline().tables(["orders"]).sink("memory", store.sink())).await.unwrap();
-    shop.run("RESET BINARY LOGS AND GTIDS");
+    shop.run(reset_log());
     let pipeline = shop.pipeline().tables(["orders"]).chunk_rows(3).sink("memory", store.sink()).start().await.unwrap();
     eventually(|| {
         shop.run("UPDATE orders SET total = total + 1 WHERE id IN (1, 1000)");
@@ -37,7 +36,8 @@ async fn a_table_whose_copy_is_always_interrupted_lets_the_others_have_theirs() 
     let (mut shop, store) = (Shop::new(), MemoryStore::new());
     shop.run(&format!(
         "CREATE TABLE items (id INT PRIMARY KEY, o INT, FOREIGN KEY (o) REFERENCES orders (id) ON DELETE CASCADE); \
-         INSERT INTO items {THOUSAND} SELECT n, 1 FROM s"
+         INSERT INTO items SELECT n, 1 FROM {}",
+        numbers(2, 1000)
     ));
     let pipeline = shop.pipeline().chunk_rows(1).sink("memory", store.sink()).start().await.unwrap();
     eventually(|| {
@@ -55,8 +55,9 @@ async fn an_account_with_few_connections_copies_on_those() {
     let (mut shop, store) = (Shop::new(), MemoryStore::new());
     let user = shop.database.clone();
     shop.run(&format!(
-        "INSERT INTO orders {THOUSAND} SELECT n, 0 FROM s; CREATE USER {user} WITH MAX_USER_CONNECTIONS 3; \
-         GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {user}"
+        "INSERT INTO orders SELECT n, 0 FROM {}; CREATE USER {user} WITH MAX_USER_CONNECTIONS 3; \
+         GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {user}",
+        numbers(2, 1000)
     ));
     shop.url = shop.url.replace("root", &user);
     once(shop.pipeline().chunk_rows(20).sink("memory", store.sink())).await.unwrap();

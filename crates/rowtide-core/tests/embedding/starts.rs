@@ -2,7 +2,8 @@
 
 use mysql::prelude::Queryable;
 use rowtide_core::{Error, PipelineBuilder, Position, SinkOptions, Start};
-use rowtide_testbed::MysqlServer;
+use rowtide_testbed::dialect::{GTIDS_ON, show_log_status};
+use rowtide_testbed::{MysqlServer, Release};
 use rowtide_testkit::MemoryStore;
 
 use crate::shop::{Shop, changes, once};
@@ -17,10 +18,10 @@ async fn changes_from(shop: &Shop, start: Start) -> Result<String, Error> {
 }
 
 fn log_end(shop: &mut Shop) -> (Position, String) {
-    let status: mysql::Row = shop.connection.query_first("SHOW BINARY LOG STATUS").unwrap().unwrap();
+    let status: mysql::Row = shop.connection.query_first(show_log_status()).unwrap().unwrap();
     (
         Position { file: status.get::<String, _>(0).unwrap().into(), offset: status.get(1).unwrap() },
-        status.get(4).unwrap(),
+        status.get(4).unwrap_or_else(|| shop.connection.query_first("SELECT @@gtid_binlog_pos").unwrap().unwrap()),
     )
 }
 
@@ -53,12 +54,13 @@ async fn from_a_position_only_a_table_that_was_altered_since_is_copied() {
 
 #[tokio::test]
 async fn after_a_gtid_set() {
-    let server = MysqlServer::start(&["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]).unwrap();
+    let server = MysqlServer::start(GTIDS_ON).unwrap();
     let mut shop = Shop::on(&server.url());
     let mut sets = Vec::new();
     for statements in [
         "INSERT INTO orders VALUES (2, 0)",
-        "FLUSH BINARY LOGS; SET gtid_next = 'AUTOMATIC:tag'; INSERT INTO orders VALUES (3, 0); SET gtid_next = 'AUTOMATIC'",
+        "FLUSH BINARY LOGS; SET @n = 0 /*!80300 , gtid_next = 'AUTOMATIC:tag' */ /*M! , gtid_domain_id = 5 */; \
+         INSERT INTO orders VALUES (3, 0); SET @n = 0 /*!80300 , gtid_next = 'AUTOMATIC' */ /*M! , gtid_domain_id = 0 */",
         "INSERT INTO orders VALUES (4, 0); FLUSH BINARY LOGS",
         "DO 0",
     ] {
@@ -68,7 +70,9 @@ async fn after_a_gtid_set() {
     for (set, expected) in sets.iter().zip(["co2 co3 co4", "co3 co4", "co4", ""]) {
         assert_eq!(changes_from(&shop, Start::AfterGtids(set.to_uppercase())).await.unwrap(), expected, "{set}");
     }
-    for (set, cause) in [("nonsense'", "Malformed"), ("11111111-2222-3333-4444-555555555555:1", "lacks")] {
+    let is_mariadb = Release::under_test() == Release::MariaDb;
+    let foreign = if is_mariadb { "9-9-1" } else { "11111111-2222-3333-4444-555555555555:1" };
+    for (set, cause) in [("nonsense'", "cannot start after the GTID set"), (foreign, "lacks")] {
         let message = changes_from(&shop, Start::AfterGtids(set.into())).await.unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }

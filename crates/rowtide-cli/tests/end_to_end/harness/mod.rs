@@ -16,13 +16,11 @@ pub use engine::Engine;
 use index::Index;
 use rowtide::{Pipeline, PipelineBuilder, PostgresSink, StdoutSink, TantivySink};
 use rowtide_testbed::{MysqlServer, shared_mysql_url};
-pub use script::{Way, run_script};
+pub use script::{Way, run_script, run_script_on};
 pub use source::Source;
 use source::Table;
 pub use target::Target;
 use tempfile::TempDir;
-
-pub const GTIDS: &[&str] = &["--gtid-mode=ON", "--enforce-gtid-consistency=ON"];
 
 /// Polls until `condition` holds, and fails with its last complaint if that takes too long.
 pub fn eventually(mut condition: impl FnMut() -> Result<(), String>) {
@@ -61,7 +59,7 @@ impl Rig {
         Self::on(server.url().to_string(), Some(server))
     }
 
-    fn on(url: String, server: Option<MysqlServer>) -> Self {
+    pub fn on(url: String, server: Option<MysqlServer>) -> Self {
         let name = format!("test_{:016x}", fastrand::u64(..));
         let folder = TempDir::new().unwrap();
         Self {

@@ -57,15 +57,16 @@ impl Source {
     /// Makes the table `name (id INT PRIMARY KEY, v TEXT)` with the ids from 1 to `rows`.
     pub fn fill(&mut self, name: &str, rows: usize) {
         self.run(&format!(
-            "SET cte_max_recursion_depth = {rows}; CREATE TABLE {name} (id INT PRIMARY KEY, v TEXT); INSERT INTO {name} \
-             WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM s WHERE n < {rows}) SELECT n, SHA2(n, 256) FROM s"
+            "CREATE TABLE {name} (id INT PRIMARY KEY, v TEXT); INSERT INTO {name} SELECT n, SHA2(n, 256) FROM {}",
+            rowtide_testbed::dialect::numbers(1, rows)
         ));
     }
 
     pub fn tables(&mut self, only: &[String]) -> Vec<Table> {
         let mut reader = self.connect();
         reader.query_drop("SET time_zone = '+00:00'").unwrap();
-        let names: Vec<(String, String)> = reader.query("SHOW FULL TABLES WHERE Table_type = 'BASE TABLE'").unwrap();
+        let sql = "SHOW FULL TABLES WHERE Table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')";
+        let names: Vec<(String, String)> = reader.query(sql).unwrap();
         let names = names.into_iter().map(|(name, _)| name).filter(|name| only.is_empty() || only.contains(name));
         names.map(|name| read_table(&mut reader, name)).collect()
     }
@@ -115,6 +116,10 @@ impl Column {
                 "CAST(IF({name} LIKE '-%', -1, 1) * ((HOUR({name}) * 3600 + MINUTE({name}) * 60 + SECOND({name})) \
                  * 1000000 + MICROSECOND({name})) AS CHAR)"
             ),
+            // MySQL 5.7 leaves these two characters as they are, which is not JSON.
+            "json" => {
+                format!(r"REPLACE(REPLACE(CONVERT({name} USING utf8mb4), _utf8mb4 x'1F', '\\u001f'), '\n', '\\n')")
+            }
             _ => format!("CONVERT({name} USING utf8mb4)"),
         }
     }
