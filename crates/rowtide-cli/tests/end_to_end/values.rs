@@ -19,7 +19,7 @@ fn check(columns: Vec<(String, Generator)>, rows: usize) {
         format!("({id}, {})", values.collect::<Vec<_>>().join(", "))
     };
     let script = format!(
-        "-- @no-recopy\nSET time_zone = '+00:00'; CREATE TABLE t (id INT PRIMARY KEY, {}); INSERT INTO t VALUES {};\n\
+        "-- @no-recopy\nSET time_zone = '+00:00' /*M! , sql_mode = '' */; CREATE TABLE t (id INT PRIMARY KEY, {}); INSERT INTO t VALUES {};\n\
          -- @sync\nINSERT INTO t SELECT id + {rows}, {} FROM t; DELETE FROM t WHERE id < {rows};",
         definitions.join(", "),
         (0..rows).map(&mut row).collect::<Vec<_>>().join(", "),

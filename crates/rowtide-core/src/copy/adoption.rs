@@ -19,17 +19,17 @@ pub(super) fn drop_table(name: &TableName, state: &mut State, events: &mut Batch
 
 /// Gives the table its described schema. Returns whether its copy has started.
 pub(super) fn adopt(
-    description: &Description,
+    description: &mut Description,
     on_gap: OnGap,
     state: &mut State,
     events: &mut BatchBuilder,
 ) -> Result<bool, Error> {
-    let (misfit, mut schema) = (state.catalog.take_misfit(&description.schema.table), description.schema.clone());
+    let misfit = state.catalog.take_misfit(&description.schema.table);
     if misfit.is_some() {
         // The schema is as it was, so the log may have columns that the catalog never shows.
-        Arc::make_mut(&mut Arc::make_mut(&mut schema).table).hidden.unexplained = true;
+        Arc::make_mut(&mut Arc::make_mut(&mut description.schema).table).hidden.unexplained = true;
     }
-    let table = &schema.table;
+    let (schema, table) = (&description.schema, &description.schema.table);
     let (name, origin) = (&table.name, &Origin::now_at(&state.progress.position));
     if misfit.is_some_and(|hidden| hidden.unexplained) {
         let cause = "its rows do not have the columns that information_schema shows";

@@ -209,7 +209,7 @@ impl Copier {
         let Some(Attempt { table: name, work: Work::Describing(changed), .. }) = self.attempt.take() else {
             return Ok(events);
         };
-        let Some(description) = description else {
+        let Some(mut description) = description else {
             adoption::drop_table(&name, state, &mut events);
             self.schedule.forget(&name);
             (state.progress.cursor, self.target) = (Cursor::default(), None);
@@ -228,7 +228,7 @@ impl Copier {
         }
 
         if !self.target.as_ref().is_some_and(|target| target.schema == description.schema && target.paging.is_some()) {
-            let copies = adoption::adopt(&description, self.server.selection.on_gap, state, &mut events)?;
+            let copies = adoption::adopt(&mut description, self.server.selection.on_gap, state, &mut events)?;
             (state.progress.cursor, self.target) =
                 (Cursor::default(), copies.then(|| Target::new(&description.schema)));
             self.schedule.started(&name, Instant::now());
