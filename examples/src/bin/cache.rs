@@ -30,6 +30,8 @@ async fn main() -> Result<()> {
     // The cache starts empty, so it needs no copy.
     let options = SinkOptions::new().tables(["customers"]).start(Start::Now);
     let pipeline = Pipeline::builder(source).sink_with("cache", sink, options).start().await?;
+    // Each table still begins with a `CopyStart`, which would empty the cache once more.
+    pipeline.caught_up().await?;
 
     let mut requests = tokio::time::interval(Duration::from_millis(100));
     loop {

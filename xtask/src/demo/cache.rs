@@ -8,18 +8,18 @@ use super::stage::Stage;
 const CHANGES: &[(&str, &[&str])] = &[
     (
         "UPDATE customers SET city = 'Kraków' WHERE id = 7",
-        &["evicted 7 (Søren H.): Update", "loaded 7: Søren H., Kraków"],
+        &["evicted 7 (Smørrebrød H.): Update", "loaded 7: Smørrebrød H., Kraków"],
     ),
     ("UPDATE customers SET city = 'Oslo' WHERE id = 50", &[]),
     ("DELETE FROM orders WHERE id = 7", &[]),
-    ("DELETE FROM customers WHERE id = 8", &["evicted 8 (Ada I.): Delete", "loaded 8: no such customer"]),
+    ("DELETE FROM customers WHERE id = 8", &["evicted 8 (Bakery I.): Delete", "loaded 8: no such customer"]),
     ("TRUNCATE customers", &["loaded 7: no such customer", "loaded 8: no such customer"]),
 ];
 
 pub fn run(stage: &mut Stage) -> Result<()> {
     let engine = stage.start_example("cache", &["7", "8"])?;
-    engine.expect_line("loaded 7: Søren H., São Paulo")?;
-    engine.expect_line("loaded 8: Ada I., Lagos")?;
+    engine.expect_line("loaded 7: Smørrebrød H., São Paulo")?;
+    engine.expect_line("loaded 8: Bakery I., Lagos")?;
 
     println!("\nOnly a change to a cached customer makes it read again.");
     for (statement, lines) in CHANGES {

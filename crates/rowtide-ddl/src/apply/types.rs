@@ -51,6 +51,9 @@ pub(super) fn column(
         }
         TypeKind::Enum(labels) | TypeKind::Set(labels) => {
             let (charset, is_set) = (collation()?.charset, matches!(written.kind, TypeKind::Set(_)));
+            // 5.7 can garble the labels of the table's other columns when it stores these.
+            let is_wide = ["ucs2", "utf16", "utf16le", "utf32"].contains(&charset.name());
+            require(!is_wide || session.server.version >= (8, 0, 0), "a column has labels in a wide character set")?;
             // The catalog prints what it cannot show as a question mark.
             let is_certain = |label: &String| {
                 label.chars().all(|character| character != '?' && character <= '\u{FFFF}')
