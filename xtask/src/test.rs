@@ -11,7 +11,14 @@ use rowtide_testbed::{
 
 use crate::cargo;
 
-const SOURCE_OPTIONS: &[&str] = &["--max-connections=1000", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"];
+const SOURCE_OPTIONS: &[&str] = &[
+    "--max-connections=1000",
+    "--sync-binlog=0",
+    "--innodb-flush-log-at-trx-commit=2",
+    // MySQL 9.6 has GTIDs on, and then refuses a transaction that writes to MyISAM too.
+    "--loose-gtid-mode=OFF",
+    "--loose-enforce-gtid-consistency=OFF",
+];
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -32,6 +32,12 @@ pub(super) async fn read(session: &mut Session, table: &TableName) -> Result<Vec
         column.is_virtual = row.text(9).contains("VIRTUAL GENERATED");
         column.is_row_end = row.text(10) == "ROW END";
         check_followable(table, &column)?;
+        // MariaDB's catalog prints a byte that is no text as a question mark.
+        let has_lost_labels = row.text(2) == "binary" && column.definition.contains(['?', '\u{FFFD}']);
+        if has_lost_labels && session.connection.is_mariadb() {
+            let cause = format!("the source's catalog cannot print the binary labels of its column {:?}", column.name);
+            return Err(Error::table(table, cause, format!("leave it out with the pattern !{table}")));
+        }
         if WIDER_THAN_THE_CATALOG.contains(&row.text(2)) {
             read_doubtful_labels(session, table, &mut column).await?;
         }

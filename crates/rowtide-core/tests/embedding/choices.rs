@@ -73,7 +73,7 @@ async fn a_choice_that_would_leak_or_merge_rows_is_refused() {
     let options = SinkOptions::new().columns(["!users.secret"]);
     let pipeline = shop.pipeline().sink_with("memory", store.sink(), options).start().await.unwrap();
     pipeline.caught_up().await.unwrap();
-    shop.run("ALTER TABLE users RENAME COLUMN secret TO hidden");
+    shop.run("ALTER TABLE users CHANGE secret hidden VARCHAR(20) DEFAULT 'sesame'");
     assert!(pipeline.stopped().await.unwrap_err().to_string().contains("may have another name now"));
     assert!(!format!("{:?}", store.batches()).contains("sesame"));
 }

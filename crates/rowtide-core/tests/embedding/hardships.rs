@@ -56,7 +56,7 @@ async fn an_account_with_few_connections_copies_on_those() {
     let user = shop.database.clone();
     shop.run(&format!(
         "INSERT INTO orders SELECT n, 0 FROM {}; CREATE USER {user} WITH MAX_USER_CONNECTIONS 3; \
-         GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {user}",
+         GRANT SELECT, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {user}",
         numbers(2, 1000)
     ));
     shop.url = shop.url.replace("root", &user);
@@ -99,6 +99,9 @@ async fn many_tables_come_and_go_over_several_flushes_and_the_last_is_heard_of()
 
 #[tokio::test]
 async fn labels_that_are_no_text_or_repeat_never_merge_keys() {
+    if rowtide_testbed::left_out_without("wide-labels") {
+        return;
+    }
     let (mut shop, store) = (Shop::new(), MemoryStore::new());
     shop.run(
         "SET sql_mode = ''; CREATE TABLE bytes (e ENUM(x'ff', x'fe') CHARSET binary PRIMARY KEY); \
