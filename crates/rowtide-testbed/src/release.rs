@@ -43,6 +43,8 @@ const FEATURES: &[(&str, &[Release])] = &[
     ("invisible-columns", ALL_BUT_5_7),
     ("row-metadata", ALL_BUT_5_7),
     ("tagged-gtids", &[Mysql84, Mysql96]),
+    // 9.6.0 refuses an update that cascades through two levels of a composite key.
+    ("deep-update-cascades", &[Mysql57, Mysql80, Mysql84, MariaDb]),
     ("logged-cascades", &[Mysql96]),
     ("vector", &[Mysql96]),
     ("compressed-columns", &[MariaDb]),

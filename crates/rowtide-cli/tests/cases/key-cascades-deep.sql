@@ -1,5 +1,6 @@
 -- Actions run through a tree that refers to itself, through keys that they change, and into a table without a key.
 -- @tables node,line,part,tag
+-- @needs deep-update-cascades
 -- @no-recopy
 CREATE TABLE shop (id INT PRIMARY KEY);
 CREATE TABLE node (id INT PRIMARY KEY, up INT, peer INT, FOREIGN KEY (up) REFERENCES node(id) ON DELETE CASCADE, FOREIGN KEY (peer) REFERENCES node(id) ON DELETE SET NULL);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use mysql::Conn;
@@ -80,13 +81,20 @@ impl Keyed {
         }
     }
 
-    fn write_until(&self, done: &AtomicBool, mut connection: Conn, seed: u64) {
+    /// Writers keep pace with the copy, so that they cannot outrun a debug build on a busy machine.
+    fn write_until(&self, done: &AtomicBool, counts: &Counts, mut connection: Conn, seed: u64) {
         const DEADLOCK: u16 = 1213;
         // MySQL 5.7 can report this one in spite of IGNORE.
         const DUPLICATE_KEY: u16 = 1062;
         let mut random = Rng::with_seed(seed);
         connection.query_drop("SET sql_mode = ''").unwrap();
+        let (started, mut written) = (Instant::now(), 0);
         while !done.load(SeqCst) {
+            if written > 2 * counts.copied.load(SeqCst) + started.elapsed().as_millis() as usize / 20 {
+                std::thread::sleep(Duration::from_millis(1));
+                continue;
+            }
+            written += 1;
             let changes: Vec<_> = (0..random.u8(1..4)).map(|_| self.statement(&mut random)).collect();
             let end = if random.u8(..10) == 0 { "ROLLBACK" } else { "COMMIT" };
             for sql in ["BEGIN"].into_iter().chain(changes.iter().map(String::as_str)).chain([end]) {
@@ -113,16 +121,16 @@ impl Keyed {
         std::thread::scope(|threads| {
             let _stops_writers = SetOnDrop(&done);
             for seed in [2, 3] {
-                let (connection, done) = (rig.source.connect(), &done);
-                threads.spawn(move || self.write_until(done, connection, seed));
+                let (connection, done, counts) = (rig.source.connect(), &done, &counts);
+                threads.spawn(move || self.write_until(done, counts, connection, seed));
             }
             while !counts.finished.load(SeqCst) {
                 let builder = rig.pipeline().sink("counter", Counter(counts.clone())).chunk_rows(7).copy_connections(3);
                 let goal = counts.copied.load(SeqCst) + 300;
                 let pipeline = runtime.block_on(builder.start()).unwrap();
                 eventually(|| {
-                    let failure = runtime
-                        .block_on(async { tokio::time::timeout(std::time::Duration::ZERO, pipeline.stopped()).await });
+                    let failure =
+                        runtime.block_on(async { tokio::time::timeout(Duration::ZERO, pipeline.stopped()).await });
                     assert!(failure.is_err(), "{failure:?}");
                     require(counts.copied.load(SeqCst) >= goal || counts.finished.load(SeqCst), "the copy is stuck")
                 });
