@@ -16,13 +16,17 @@ CREATE TABLE orders (
   placed_at DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
 
+CREATE VIEW digits AS
+SELECT 0 d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4
+UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9;
+
 INSERT INTO customers
-WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM s WHERE n < 100)
 SELECT n, CONCAT(ELT(1+n%4, 'Bakery', 'Café', 'Florist', 'Smørrebrød'), ' ', CHAR(65+n%26 USING ascii), '.'),
   ELT(1+n%5, 'Zürich', '上海', 'São Paulo', 'Lagos', NULL)
-FROM s;
+FROM (SELECT 1 + tens.d*10 + ones.d n FROM digits tens, digits ones) s;
 
 INSERT INTO orders
-WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM s WHERE n < 1000)
 SELECT n, 1+n%100, 1+n%3, 5 + CRC32(n)%20000/100, NOW() - INTERVAL 1000-n HOUR
-FROM s;
+FROM (SELECT d*100 + id n FROM digits, customers) s;
+
+DROP VIEW digits;

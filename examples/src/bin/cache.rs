@@ -65,8 +65,8 @@ async fn look_up(cache: &Cache, mysql: &MySqlPool, ids: &[i32]) -> Result<()> {
     let mut cache = cache.lock().await;
     for &id in ids {
         if let Entry::Vacant(entry) = cache.entry(id) {
-            // A change is in the log a moment before other sessions see it. FOR SHARE waits until they do.
-            let select = "SELECT CONCAT_WS(', ', name, city) FROM customers WHERE id = ? FOR SHARE";
+            // A change is in the log a moment before other sessions see it. The lock waits until they do.
+            let select = "SELECT CONCAT_WS(', ', name, city) FROM customers WHERE id = ? LOCK IN SHARE MODE";
             let label = entry.insert(sqlx::query_scalar(select).bind(id).fetch_optional(mysql).await?);
             println!("loaded {id}: {}", label.as_deref().unwrap_or("no such customer"));
         }

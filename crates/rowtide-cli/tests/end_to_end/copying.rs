@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use mysql::Conn;
 use mysql::prelude::Queryable;
-use rowtide::{Batch, Checkpoint, Event, Op, Sink, SinkError, async_trait};
+use rowtide::{Batch, Checkpoint, Event, Follows, Op, Sink, SinkError, async_trait};
 use rowtide_testbed::dialect::{GTIDS_ON, replication};
 use rowtide_testbed::{Release, left_out_without};
 use tokio::runtime::Runtime;
@@ -27,6 +27,11 @@ struct Counter(Arc<Counts>);
 
 #[async_trait]
 impl Sink for Counter {
+    /// So that it shares the lane of the sinks whose progress it stands for.
+    fn follows(&self) -> Follows {
+        Follows::BOTH
+    }
+
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {
         for event in batch.events() {
             match event {
