@@ -69,8 +69,8 @@ async fn save(
     Json(customer): Json<Customer>,
 ) -> Result<StatusCode, Refusal> {
     sqlx::query(
-        "INSERT INTO customers (id, name, city) VALUES (?, ?, ?) AS new \
-         ON DUPLICATE KEY UPDATE name = new.name, city = new.city",
+        "INSERT INTO customers (id, name, city) VALUES (?, ?, ?) \
+         ON DUPLICATE KEY UPDATE name = VALUES(name), city = VALUES(city)",
     )
     .bind(id)
     .bind(customer.name)
