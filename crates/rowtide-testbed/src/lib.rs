@@ -24,6 +24,7 @@ mod mysql_server;
 mod mysqld;
 mod postgres_server;
 mod program;
+mod proxy;
 mod release;
 mod scratch_dir;
 mod shared;
@@ -31,6 +32,7 @@ mod tethered;
 
 pub use mysql_server::MysqlServer;
 pub use postgres_server::PostgresServer;
+pub use proxy::{Fate, Proxy, Traffic};
 pub use release::{RELEASE_VARIABLE, Release, left_out_without};
 pub use scratch_dir::ScratchDir;
 pub use shared::{SHARED_MYSQL_VARIABLE, SHARED_POSTGRES_VARIABLE, shared_mysql_url, shared_postgres_url};

@@ -1,6 +1,6 @@
 //! A throwaway MySQL or MariaDB server.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mysql::{Conn, OptsBuilder};
@@ -76,10 +76,24 @@ impl MysqlServer {
         self.port
     }
 
-    /// Shuts the server down cleanly, and starts it again with the same port, data and options.
+    /// The folder with its tables and its log.
+    pub fn data_folder(&self) -> PathBuf {
+        self.launcher.folder().join("data")
+    }
+
+    /// Shuts the server down cleanly, and starts it again.
     pub fn restart(&mut self) -> Result<()> {
-        self.process.signal(Signal::Term)?;
-        self.process.child().wait()?;
+        self.stop(Signal::Term)?;
+        self.start_again()
+    }
+
+    /// Ends the server and waits for that: cleanly with [`Signal::Term`], or as a crash with [`Signal::Kill`].
+    pub fn stop(&mut self, signal: Signal) -> Result<()> {
+        self.process.end(signal)
+    }
+
+    /// Starts a stopped server with the same port, data and options.
+    pub fn start_again(&mut self) -> Result<()> {
         self.process = serve(&self.launcher, &self.mysqld.path, &self.arguments, self.port)?;
         Ok(())
     }

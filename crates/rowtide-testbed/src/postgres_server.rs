@@ -1,7 +1,7 @@
 //! A throwaway Postgres server.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nix::unistd::{User, geteuid};
@@ -23,8 +23,10 @@ const POSTGRES: Program = Program {
 #[derive(Debug)]
 pub struct PostgresServer {
     // Fields drop in order: the process before its folder.
-    _process: Tethered,
-    _launcher: Launcher,
+    process: Tethered,
+    launcher: Launcher,
+    postgres: PathBuf,
+    options: Vec<String>,
     port: u16,
 }
 
@@ -45,15 +47,25 @@ impl PostgresServer {
             &["--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"],
         )?;
 
-        let pid_file = launcher.folder().join("data/postmaster.pid");
-        let ready = || fs::read_to_string(&pid_file).is_ok_and(|text| text.lines().any(|line| line.trim() == "ready"));
-        let (process, port) = launcher.on_free_port(|port| {
-            let port = format!("--port={port}");
-            let base = ["-D", "data", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", &port];
-            let arguments: Vec<_> = base.iter().chain(options).map(ToString::to_string).collect();
-            launcher.serve(&postgres, &arguments, ready)
-        })?;
-        Ok(Self { _process: process, _launcher: launcher, port })
+        let options: Vec<_> = options.iter().map(ToString::to_string).collect();
+        let (process, port) = launcher.on_free_port(|port| serve(&launcher, &postgres, &options, port))?;
+        Ok(Self { process, launcher, postgres, options, port })
+    }
+
+    /// Ends the server and waits for that: cleanly with [`Signal::Interrupt`], or as a crash with [`Signal::Quit`].
+    pub fn stop(&mut self, signal: Signal) -> Result<()> {
+        self.process.end(signal)
+    }
+
+    /// Starts a stopped server with the same port, data and options.
+    pub fn start_again(&mut self) -> Result<()> {
+        self.process = serve(&self.launcher, &self.postgres, &self.options, self.port)?;
+        Ok(())
+    }
+
+    /// The folder with its tables and its settings.
+    pub fn data_folder(&self) -> PathBuf {
+        self.launcher.folder().join("data")
     }
 
     /// `postgres://postgres@127.0.0.1:PORT/postgres`.
@@ -70,6 +82,13 @@ impl PostgresServer {
     pub fn port(&self) -> u16 {
         self.port
     }
+}
+
+fn serve(launcher: &Launcher, postgres: &Path, options: &[String], port: u16) -> Result<Tethered> {
+    let pid_file = launcher.folder().join("data/postmaster.pid");
+    let ready = || fs::read_to_string(&pid_file).is_ok_and(|text| text.lines().any(|line| line.trim() == "ready"));
+    let base = ["-D", "data", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", &format!("--port={port}")];
+    launcher.serve(postgres, &[&base.map(String::from), options].concat(), ready)
 }
 
 fn stand_in_for_root() -> Result<Option<User>> {

@@ -84,6 +84,13 @@ impl Tethered {
     pub fn signal(&mut self, signal: Signal) -> io::Result<()> {
         writeln!(self.watcher, "{}", signal.name())
     }
+
+    /// Sends `signal`, and waits until the process has ended.
+    pub fn end(&mut self, signal: Signal) -> Result<()> {
+        self.signal(signal)?;
+        self.child.wait()?;
+        Ok(())
+    }
 }
 
 impl Drop for Tethered {
