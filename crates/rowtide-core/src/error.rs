@@ -19,6 +19,9 @@ pub enum Error {
     /// The source cannot be reached, or the connection broke. A running pipeline tries again by itself.
     #[error("no connection to MySQL: {0}; check the host and port in the source URL, and that the server is running")]
     Unreachable(String),
+    /// The source is no longer the server, or the log, that was being read. A running pipeline connects again.
+    #[error("{0}")]
+    SourceChanged(String),
     /// The source lacks a setting, or the account a privilege.
     #[error("{cause}; {fix}")]
     Setup {
@@ -134,7 +137,8 @@ impl Error {
 
     /// Whether trying again may help.
     pub(crate) fn is_transient(&self) -> bool {
-        matches!(self, Self::Unreachable(_)) || self.code().is_some_and(|code| code::TRANSIENT.contains(&code))
+        matches!(self, Self::Unreachable(_) | Self::SourceChanged(_))
+            || self.code().is_some_and(|code| code::TRANSIENT.contains(&code))
     }
 }
 

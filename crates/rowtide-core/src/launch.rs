@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use crate::actors::lane::{self, Place};
-use crate::actors::{Report, Runtime, SinkActor};
+use crate::actors::{Place, Report, Runtime, SinkActor, lane};
 use crate::selection::{ColumnFilter, Selection, TableFilter};
 use crate::server::{Server, check_readable, check_selection, list_tables};
 use crate::state::State;
@@ -45,7 +44,8 @@ pub(crate) async fn launch(
             selections.push(selection.clone());
         }
         let actor = SinkActor::new(runtime.clone(), &name, sink, selection, options);
-        launched.push(RunningSink { name, report: actor.report().subscribe() });
+        let (name, report) = actor.name_and_report();
+        launched.push(RunningSink { name, report: report.subscribe() });
         actors.push(actor);
     }
 
@@ -59,7 +59,7 @@ pub(crate) async fn launch(
     let mut waiting: Vec<_> = places.into_iter().flatten().zip(actors).collect();
     while let Some(place) = waiting.first().map(|(place, _)| place.clone()) {
         let together: Vec<_> = waiting.extract_if(.., |(other, _)| *other == place).map(|(_, actor)| actor).collect();
-        let queues = lane::start(runtime, place, together.iter().map(SinkActor::report).collect());
+        let queues = lane::start(runtime, place, together.iter().map(SinkActor::name_and_report));
         together.into_iter().zip(queues).for_each(|(actor, queue)| actor.spawn(queue));
     }
     Ok(launched)
@@ -87,7 +87,7 @@ async fn open(
         places.push(place.as_ref().ok().cloned());
         let place = place.map_err(|error| unmatched.first().map_or(error, |(_, earlier)| earlier.clone()))?;
         // A sink still has to hear that its last table was dropped.
-        if let Some((_, error)) = unmatched.iter().find(|(selection, _)| **selection == place.selection)
+        if let Some((_, error)) = unmatched.iter().find(|(selection, _)| **selection == *place.selection)
             && !knows_any(&place, &server.names.selection(&place.selection).tables)
         {
             return Err(error.clone());

@@ -20,6 +20,7 @@ mod state;
 mod status;
 mod store;
 mod stream;
+mod wait;
 
 pub use adapters::{BatchStream, batch_stream, sink_fn};
 pub use async_trait::async_trait;

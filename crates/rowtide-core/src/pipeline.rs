@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, RwLock};
 
-use crate::actors::{Report, Runtime};
+use crate::actors::Runtime;
 use crate::launch::{NewSink, RunningSink, launch};
-use crate::server::Session;
+use crate::wait::Waits;
 use crate::{Error, PipelineBuilder, Sink, SinkOptions, SinkStatus};
 
 /// Keeps sinks equal to a MySQL server, in tasks on the caller's tokio runtime. Share it in an [`Arc`].
@@ -18,8 +18,7 @@ pub struct Pipeline {
     sinks: RwLock<Vec<RunningSink>>,
     /// Held while sinks are added, so that two cannot take one name.
     adding: tokio::sync::Mutex<()>,
-    /// The connection that last asked for the end of the log, so that each wait does not log in anew.
-    asker: tokio::sync::Mutex<Option<Session>>,
+    waits: Waits,
 }
 
 impl Pipeline {
@@ -29,8 +28,7 @@ impl Pipeline {
     }
 
     pub(crate) async fn start(runtime: Arc<Runtime>, sinks: Vec<NewSink>) -> Result<Self, Error> {
-        let pipeline =
-            Self { runtime, sinks: RwLock::default(), adding: Default::default(), asker: Default::default() };
+        let pipeline = Self { runtime, sinks: RwLock::default(), adding: Default::default(), waits: Waits::default() };
         pipeline.add(sinks).await.map(|()| pipeline)
     }
 
@@ -48,14 +46,14 @@ impl Pipeline {
     /// It waits through outages of a sink, so give it a timeout where that matters; it may be cancelled. It fails if
     /// the source cannot be asked for the end of its log, or the pipeline stops.
     pub async fn caught_up(&self) -> Result<(), Error> {
-        self.wait_for(self.sinks()).await
+        self.waits.until_caught_up(&self.runtime, self.sinks()).await
     }
 
     /// Like [`caught_up`](Self::caught_up) for one sink, after which an application can read its own writes there.
     pub async fn sink_caught_up(&self, name: &str) -> Result<(), Error> {
         let sink = self.sinks().into_iter().find(|sink| sink.name == name);
         let unknown = || Error::Config(format!("no sink is called {name:?}; give the name that it was added under"));
-        self.wait_for(vec![sink.ok_or_else(unknown)?]).await
+        self.waits.until_caught_up(&self.runtime, vec![sink.ok_or_else(unknown)?]).await
     }
 
     /// How each sink is doing, in the order in which they were added. It asks no server.
@@ -85,34 +83,6 @@ impl Pipeline {
 
     fn sinks(&self) -> Vec<RunningSink> {
         self.sinks.read().expect("nothing panics with the list locked").clone()
-    }
-
-    async fn wait_for(&self, sinks: Vec<RunningSink>) -> Result<(), Error> {
-        let (server, log_end) = self.log_end().await?;
-        let covers = |report: &Report| report.reached.as_ref().is_some_and(|at| at.covers(&server, &log_end));
-        for RunningSink { mut report, .. } in sinks {
-            if !report.wait_for(|report| covers(report) || report.has_ended).await.is_ok_and(|report| covers(&report)) {
-                return self.stopped().await.and(Err(Error::Stopped));
-            }
-        }
-        Ok(())
-    }
-
-    /// The server's id and the end of its log.
-    async fn log_end(&self) -> Result<(String, rowtide_model::Position), Error> {
-        let mut asker = self.asker.lock().await;
-        loop {
-            // Taken out, so that a cancelled call does not leave it half read.
-            let (mut session, is_new) = match asker.take() {
-                Some(session) => (session, false),
-                None => (Session::open(&self.runtime.config.source).await?, true),
-            };
-            match session.log_end().await {
-                Ok(end) => return Ok((asker.insert(session).server_uuid.clone(), end)),
-                Err(error) if is_new => return Err(error),
-                Err(_) => {}
-            }
-        }
     }
 }
 

@@ -15,6 +15,16 @@ pub struct Position {
     pub offset: u64,
 }
 
+impl Position {
+    /// The offset of a file's first event.
+    pub const FIRST_EVENT: u64 = 4;
+
+    /// The place of the first event of `file`.
+    pub fn start_of(file: &str) -> Self {
+        Self { file: file.into(), offset: Self::FIRST_EVENT }
+    }
+}
+
 impl Ord for Position {
     fn cmp(&self, other: &Self) -> Ordering {
         // Length first, because the number in the name gains a seventh digit after 999999.

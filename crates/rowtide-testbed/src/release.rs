@@ -40,6 +40,7 @@ const FEATURES: &[(&str, &[Release])] = &[
     ("expression-indexes", FROM_8_0),
     ("partial-json", FROM_8_0),
     ("wide-labels", FROM_8_0),
+    ("chosen-file-numbers", ALL_BUT_5_7),
     ("invisible-columns", ALL_BUT_5_7),
     ("row-metadata", ALL_BUT_5_7),
     ("tagged-gtids", &[Mysql84, Mysql96]),

@@ -1,34 +1,27 @@
 //! The assembler actor: turns the log and the copy's chunks into one ordered stream of batches.
 
-use std::sync::Arc;
-
-use rowtide_decode::{LogEvent, LogReader};
 use rowtide_model::{BatchBuilder, Event, Origin};
-use rowtide_mysql::Packets;
 use tokio_util::sync::CancellationToken;
 
-use super::outlet::Outlet;
-use super::queue::Receiver;
-use super::runtime::Runtime;
-use super::source::{self, Events};
+use super::log::{Events, Log};
+use super::outlet::{Inside, Outlet};
 use crate::Error;
 use crate::copy::Copier;
-use crate::server::Server;
 use crate::state::State;
 use crate::stream::{Assembly, Outcome, Routes};
 
 /// A batch is sent at the first transaction end past this size, or earlier when the log has no more.
 const BATCH_BYTES: usize = 256 << 10;
-/// Past this size it is sent even inside a transaction.
-const MOST_BATCH_BYTES: usize = 1 << 20;
 
 pub(super) struct Assembler<'a> {
-    reader: LogReader,
+    log: Log,
     assembly: Assembly,
     routes: Routes,
     copier: Copier,
     state: State,
     batch: BatchBuilder,
+    /// Past four times this size a batch is sent even inside a transaction.
+    pub(super) batch_bytes: usize,
     /// Whether the state or the batch has changed since the last batch was sent.
     has_news: bool,
     outlet: &'a mut Outlet,
@@ -37,47 +30,46 @@ pub(super) struct Assembler<'a> {
 
 impl<'a> Assembler<'a> {
     pub(super) fn new(
-        runtime: &'a Runtime,
-        server: Arc<Server>,
+        log: Log,
         assembly: Assembly,
-        state: State,
-        batch: BatchBuilder,
+        routes: Routes,
+        copier: Copier,
+        (state, batch): (State, BatchBuilder),
         outlet: &'a mut Outlet,
+        stop: &'a CancellationToken,
     ) -> Self {
-        Self {
-            reader: LogReader::new(state.progress.position.clone()),
-            assembly,
-            routes: Routes::new(server.selection.clone(), server.names, server.json),
-            copier: Copier::new(server, runtime.config.copy, &state),
-            state,
-            batch,
-            has_news: true,
-            outlet,
-            stop: &runtime.stop,
-        }
+        Self { log, assembly, routes, copier, state, batch, batch_bytes: BATCH_BYTES, has_news: true, outlet, stop }
     }
 
-    /// Runs until the pipeline stops or the sinks have gone.
-    pub(super) async fn run(mut self, log: Receiver<Events>) -> Result<(), Error> {
+    /// Runs until the pipeline stops, or the sinks have gone or moved to another lane.
+    pub(super) async fn run(mut self) -> Result<(), Error> {
         self.announce().await?;
         let mut events = None;
-        while self.outlet.has_sinks() {
+        loop {
             // A step that came before these events has to be seen before them.
             self.advance_copy().await?;
             if let Some(events) = events.take() {
                 self.read(&events).await?;
             }
-            if log.is_empty() {
+            if self.log.is_empty() {
                 self.deliver().await?;
+                if self.state.catalog.counts().1 == 0 {
+                    self.outlet.meet_others();
+                }
+            }
+            if !self.outlet.has_sinks() {
+                return Ok(());
             }
             tokio::select! {
                 biased;
-                () = self.stop.cancelled() => break,
-                received = source::next(&log) => events = Some(received?),
+                () = self.stop.cancelled(), if !self.outlet.is_inside_transaction() => return self.deliver().await,
+                received = self.log.next() => match received {
+                    Ok(received) => events = Some(received),
+                    Err(error) => return self.deliver().await.and(Err(error)),
+                },
                 arrived = self.copier.step_arrives() => arrived?,
             }
         }
-        self.deliver().await
     }
 
     /// Gives each table of a start without a copy one that has no rows.
@@ -85,7 +77,7 @@ impl<'a> Assembler<'a> {
         for table in self.state.unannounced() {
             self.state.progress.unannounced_from = Some(table.name.clone());
             self.deliver().await?;
-            let origin = &Origin::now_at(&self.state.progress.position);
+            let origin = &Origin::now_at(&self.state.progress.mark.position);
             self.batch.push(Event::CopyStart { table: &table, replaces: false, origin });
             self.batch.push(Event::CopyEnd(&table));
             self.has_news = true;
@@ -94,22 +86,20 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    async fn read(&mut self, events: &Packets) -> Result<(), Error> {
+    async fn read(&mut self, events: &Events) -> Result<(), Error> {
         for event in events.iter() {
-            let offset = self.reader.position().offset;
-            let (header, event) = match self.reader.read(event) {
-                Ok(event) => event,
-                Err(cause) => return self.deliver().await.and(Err(Error::log(self.reader.position(), cause))),
+            let reader = &mut self.log.reader;
+            let offset = reader.position().offset;
+            let outcome = match reader.read(event) {
+                Ok(event) => self.assembly.accept(event, offset, &mut self.routes, &self.state),
+                Err(cause) => Err(Error::log(reader.position(), cause)),
             };
-            if let LogEvent::FileStart = event {
-                self.state.progress.file_created = Some(header.unix_seconds);
-                self.has_news = true;
-            }
-            match self.assembly.accept((header, event), offset, &mut self.routes, &self.state)? {
-                Outcome::Open => continue,
-                Outcome::Committed => self.commit().await?,
-                Outcome::Between if self.state.progress.position == *self.reader.position() => continue,
-                Outcome::Between => self.advance(),
+            match outcome {
+                Ok(Outcome::Open) => continue,
+                Ok(Outcome::Between) => self.has_news |= self.state.advance(reader),
+                Ok(Outcome::Prepared) => self.pass_transaction(),
+                Ok(Outcome::Committed) => self.commit().await?,
+                Err(error) => return self.deliver().await.and(Err(error)),
             }
             self.advance_copy().await?;
         }
@@ -123,40 +113,41 @@ impl<'a> Assembler<'a> {
             self.deliver().await?;
             self.copier.note_statements(&self.assembly.transaction);
         }
-        let transaction = &self.assembly.transaction;
+        let (transaction, end) = (&self.assembly.transaction, self.log.reader.position());
         self.routes.apply_statements(transaction, &mut self.state, &mut self.batch);
-        let size_before = self.batch.size();
-        let mut records = transaction.events().records()?;
+        let (size_before, replayed) = (self.batch.size(), self.outlet.replays(end));
+        let (mut records, mut count) = (transaction.events().records()?, 0);
         while let Some(record) = records.next()? {
             self.routes.apply(record, transaction, &mut self.state, &mut self.batch)?;
-            if self.batch.size() > MOST_BATCH_BYTES {
+            count += 1;
+            if self.batch.size() > 4 * self.batch_bytes || replayed == Some(count) {
                 self.copier.sift(&mut self.batch, &self.state.progress.cursor).await?;
-                self.outlet.send(self.batch.take(), None).await;
+                self.outlet.send_part(self.batch.take(), Inside { end: end.clone(), records: count }).await;
                 if !self.outlet.has_sinks() {
                     return Err(Error::Stopped);
                 }
             }
         }
-        if self.outlet.inside_transaction || self.batch.size() > size_before {
+        let is_split = self.outlet.is_inside_transaction();
+        if is_split || self.batch.size() > size_before {
             self.batch.push(Event::Commit);
         }
-        self.advance();
+        self.pass_transaction();
 
         let invalidated = self.state.catalog.take_invalidated();
-        if self.outlet.inside_transaction
-            || self.batch.size() > BATCH_BYTES
-            || has_statements
-            || !invalidated.is_empty()
-        {
+        if is_split || self.batch.size() > self.batch_bytes || has_statements || !invalidated.is_empty() {
             self.deliver().await?;
             self.copier.abandon(&invalidated, &mut self.state)?;
         }
         Ok(())
     }
 
-    fn advance(&mut self) {
-        self.state.advance(self.reader.position());
-        self.state.progress.prepared = self.assembly.prepared();
+    #[inline]
+    fn pass_transaction(&mut self) {
+        let (transaction, progress) = (&self.assembly.transaction, &mut self.state.progress);
+        progress.history.add(transaction.origin.gtid.as_ref(), transaction.unix_seconds);
+        progress.prepared = self.assembly.prepared();
+        self.state.advance(&self.log.reader);
         self.has_news = true;
     }
 
@@ -168,7 +159,7 @@ impl<'a> Assembler<'a> {
                 Some(step) => {
                     self.deliver().await?;
                     let events = self.copier.take(step, &mut self.state).await?;
-                    self.outlet.send(events, Some(&mut self.state)).await;
+                    self.outlet.send(events, &mut self.state).await;
                     if !self.outlet.has_sinks() {
                         return Err(Error::Stopped);
                     }
@@ -186,7 +177,7 @@ impl<'a> Assembler<'a> {
     async fn deliver(&mut self) -> Result<(), Error> {
         if self.has_news {
             self.copier.sift(&mut self.batch, &self.state.progress.cursor).await?;
-            self.outlet.send(self.batch.take(), Some(&mut self.state)).await;
+            self.outlet.send(self.batch.take(), &mut self.state).await;
             self.has_news = false;
         }
         Ok(())

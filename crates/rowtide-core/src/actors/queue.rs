@@ -26,10 +26,29 @@ pub(crate) struct Receiver<T> {
 }
 
 impl<T> Sender<T> {
-    /// Waits for room. Returns false if the receiver has gone.
+    /// Waits for room. Returns false if the receiver has gone. It may be cancelled.
     pub(super) async fn send(&self, message: T, size: usize) -> bool {
-        let permit = self.room.clone().acquire_many_owned(size.clamp(SMALLEST, self.capacity) as u32).await;
+        let permit = self.room.clone().acquire_many_owned(self.weight(size)).await;
         permit.is_ok_and(|permit| self.sender.try_send((message, permit)).is_ok())
+    }
+
+    /// Returns false if there is no room now, or the receiver has gone.
+    pub(super) fn try_send(&self, message: T, size: usize) -> bool {
+        let permit = self.room.clone().try_acquire_many_owned(self.weight(size));
+        permit.is_ok_and(|permit| self.sender.try_send((message, permit)).is_ok())
+    }
+
+    fn weight(&self, size: usize) -> u32 {
+        size.clamp(SMALLEST, self.capacity) as u32
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.sender.is_empty()
+    }
+
+    /// Whether at most a quarter of it is taken.
+    pub(super) fn is_roomy(&self) -> bool {
+        self.room.available_permits() >= self.capacity / 4 * 3
     }
 
     pub(super) fn is_closed(&self) -> bool {

@@ -45,7 +45,7 @@ impl Report {
 pub(crate) struct Reached {
     pub(super) checkpoint: Checkpoint,
     pub(crate) position: Position,
-    server: String,
+    pub(crate) server: String,
     pub(crate) live_tables: usize,
     pub(crate) waiting_tables: usize,
     pub(crate) last_gap: Option<Arc<(TableName, String)>>,
@@ -56,7 +56,7 @@ impl Reached {
         let (live, waiting) = state.catalog.counts();
         let is_announced = state.progress.unannounced_from.is_none();
         let (live_tables, waiting_tables) = if is_announced { (live, waiting) } else { (0, live + waiting) };
-        let (position, server) = (state.progress.position.clone(), state.progress.server.clone());
+        let (position, server) = (state.progress.mark.position.clone(), state.progress.server.clone());
         Self {
             checkpoint: state.checkpoint(),
             position,
@@ -65,10 +65,5 @@ impl Reached {
             waiting_tables,
             last_gap: state.catalog.last_gap(),
         }
-    }
-
-    /// Whether a sink that stands here has every table whole, as of `position` on `server` or later.
-    pub(crate) fn covers(&self, server: &str, position: &Position) -> bool {
-        self.waiting_tables == 0 && self.server == server && self.position >= *position
     }
 }

@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::junction::Junction;
 use crate::Error;
 use crate::copy::CopyLimits;
 
@@ -27,6 +28,7 @@ pub(crate) struct Runtime {
     pub(crate) config: Config,
     /// Asks the lanes to end between two transactions. Each sink then takes what is queued, flushes and closes.
     pub(crate) stop: CancellationToken,
+    pub(super) junction: Arc<Junction>,
     tasks: TaskTracker,
     failure: OnceLock<Error>,
 }
@@ -36,7 +38,13 @@ impl Runtime {
         let tasks = TaskTracker::new();
         // A closed tracker still takes tasks; only then does it report that it has none left.
         tasks.close();
-        Arc::new(Self { config, stop: CancellationToken::new(), tasks, failure: OnceLock::new() })
+        Arc::new(Self {
+            config,
+            stop: CancellationToken::new(),
+            junction: Arc::default(),
+            tasks,
+            failure: OnceLock::new(),
+        })
     }
 
     /// Runs an actor. If it fails or panics, the whole pipeline stops.

@@ -7,8 +7,8 @@ use tokio::sync::watch;
 use super::backoff::Backoff;
 use super::feed::Feed;
 use super::keeper::{Keeper, Store};
-use super::lane::{self, Place};
-use super::outlet::Delivery;
+use super::lane;
+use super::outlet::{Delivery, Place};
 use super::queue::Receiver;
 use super::report::{Reached, Report};
 use super::runtime::Runtime;
@@ -21,7 +21,7 @@ use crate::{Error, Resume, Sink, SinkContext, SinkError, SinkOptions, Start, sta
 pub(crate) struct SinkActor {
     runtime: Arc<Runtime>,
     context: SinkContext,
-    selection: Selection,
+    selection: Arc<Selection>,
     start: Start,
     store: Store,
     feed: Feed,
@@ -43,7 +43,7 @@ impl SinkActor {
         let directory = || Box::new(StateDirectory::new(runtime.config.state_dir.join(name))) as _;
         Self {
             context: SinkContext { stop: runtime.stop.clone(), ..SinkContext::new(name) },
-            selection,
+            selection: Arc::new(selection),
             start: options.start,
             store: Store::new(name, options.store.unwrap_or_else(directory)),
             feed: Feed {
@@ -57,8 +57,8 @@ impl SinkActor {
         }
     }
 
-    pub(crate) fn report(&self) -> watch::Sender<Report> {
-        self.feed.report.clone()
+    pub(crate) fn name_and_report(&self) -> (String, watch::Sender<Report>) {
+        (self.context.name.clone(), self.feed.report.clone())
     }
 
     /// Opens the sink for the first time, when every failure is final.
@@ -98,7 +98,7 @@ impl SinkActor {
             }
             outcome = match self.open().await {
                 Ok(place) => {
-                    let deliveries = lane::start(&self.runtime, place, vec![self.report()]).remove(0);
+                    let deliveries = lane::start(&self.runtime, place, [self.name_and_report()]).remove(0);
                     self.feed.consume(deliveries).await.map_err(Failure::Sink)
                 }
                 Err(failure) => Err(failure),
@@ -127,13 +127,13 @@ impl SinkActor {
                 checkpoint = Some(self.start_without_copy().await?.checkpoint);
             }
         }
-        Ok(Place { checkpoint, selection: self.selection.clone() })
+        Ok(Place { checkpoint, inside: None, selection: self.selection.clone() })
     }
 
     /// Gives the sink its first checkpoint at once, so that "now" does not move if the process dies.
     async fn start_without_copy(&mut self) -> Result<Reached, Failure> {
         let server = Server::check(&self.runtime.config.source, &self.selection).await.map_err(Failure::Engine)?;
-        let mut state = start::without_copy(&server, &self.start).await.map_err(Failure::Engine)?;
+        let mut state = start::without_copy(&Arc::new(server), &self.start).await.map_err(Failure::Engine)?;
         let reached = Reached::new(&mut state);
         self.feed.flush(&reached).await.map_err(Failure::Sink)?;
         if let Some(keeper) = &self.feed.keeper {

@@ -12,7 +12,7 @@ use crate::{Error, OnGap};
 pub(super) fn drop_table(name: &TableName, state: &mut State, events: &mut BatchBuilder) {
     if state.catalog.phase(name).is_some_and(|phase| phase.as_stale().held) {
         tracing::info!("{name} no longer exists");
-        events.push(Event::Dropped(name, &Origin::now_at(&state.progress.position)));
+        events.push(Event::Dropped(name, &Origin::now_at(&state.progress.mark.position)));
     }
     state.catalog.set(name, None);
 }
@@ -30,7 +30,7 @@ pub(super) fn adopt(
         Arc::make_mut(&mut Arc::make_mut(&mut description.schema).table).hidden.unexplained = true;
     }
     let (schema, table) = (&description.schema, &description.schema.table);
-    let (name, origin) = (&table.name, &Origin::now_at(&state.progress.position));
+    let (name, origin) = (&table.name, &Origin::now_at(&state.progress.mark.position));
     if misfit.is_some_and(|hidden| hidden.unexplained) {
         let cause = "its rows do not have the columns that information_schema shows";
         return Err(Error::table(name, cause, format!("leave it out with the pattern !{name}")));

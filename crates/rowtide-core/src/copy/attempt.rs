@@ -8,8 +8,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::retained::Retained;
 use super::step::{Fault, News, Step, Steps};
+use super::tables::Tables;
 use crate::Error;
-use crate::server::Server;
 use crate::stream::Gap;
 
 /// Dropping it discards all that it has read.
@@ -33,21 +33,20 @@ pub(super) enum Work {
 
 impl Attempt {
     pub(super) fn spawn<F>(
-        server: &Arc<Server>,
+        tables: &Arc<dyn Tables>,
         table: TableName,
         work: Work,
-        run: impl FnOnce(Arc<Server>, Steps) -> F,
+        run: impl FnOnce(Arc<dyn Tables>, Steps) -> F,
     ) -> Self
     where
         F: Future<Output = Result<(), Fault>> + Send + 'static,
     {
-        let (server, (reports, steps)) = (server.clone(), Steps::channel());
-        let run = run(server.clone(), Steps(reports.0.clone()));
+        let (tables, (reports, steps)) = (tables.clone(), Steps::channel());
+        let run = run(tables.clone(), Steps(reports.0.clone()));
         let task = tokio::spawn(async move {
             if let Err(fault) = run.await {
                 // A failure that DDL caused is forgotten when the stream meets that DDL, before the failure is due.
-                let log_end = async { server.session().await?.log_end().await }.await;
-                let _ = match log_end {
+                let _ = match tables.log_end().await {
                     Ok(due) => reports.send(due, News::Failed(fault)).await,
                     Err(error) => reports.send(Position::default(), News::Failed(error.into())).await,
                 };

@@ -11,11 +11,12 @@ use super::paging::Paging;
 use super::retained::Retained;
 use super::schedule::Schedule;
 use super::step::{Fault, News, Step};
-use super::{CopyLimits, Key, adoption, paged, whole};
-use crate::Error;
-use crate::server::{Description, Server, describe};
+use super::tables::{Read, Tables};
+use super::{Key, adoption};
+use crate::server::Description;
 use crate::state::{Cursor, Phase, Schema, State};
 use crate::stream::Transaction;
+use crate::{Error, OnGap};
 
 /// Past this, the chunks under way are read again from a later position, for which less has to be retained.
 const MOST_RETAINED_BYTES: usize = 24 << 20;
@@ -24,8 +25,8 @@ const MANY_RETAINED_KEYS: usize = 20_000;
 
 /// Copies one table at a time.
 pub(crate) struct Copier {
-    server: Arc<Server>,
-    limits: CopyLimits,
+    tables: Arc<dyn Tables>,
+    on_gap: OnGap,
     /// The table whose changes are sifted. It outlasts the catalog's phase until the batch is sent.
     target: Option<Target>,
     attempt: Option<Attempt>,
@@ -46,10 +47,10 @@ impl Target {
 }
 
 impl Copier {
-    pub(crate) fn new(server: Arc<Server>, limits: CopyLimits, state: &State) -> Self {
+    pub(crate) fn new(tables: Arc<dyn Tables>, on_gap: OnGap, state: &State) -> Self {
         Self {
-            server,
-            limits,
+            tables,
+            on_gap,
             target: state.catalog.copying().map(Target::new),
             attempt: None,
             schedule: Schedule::default(),
@@ -64,15 +65,12 @@ impl Copier {
             let name = self.next_table(state)?;
             let keyless = state.catalog.phase(&name).is_some_and(|phase| phase.as_stale().keyless);
             let work = Work::Describing(BTreeSet::new());
-            self.attempt = Some(Attempt::spawn(&self.server, name.clone(), work, |server, steps| async move {
-                let mut session = server.session().await?;
-                let description = describe(&server, &mut session, &name, keyless).await?;
-                let due = session.log_end().await?;
-                server.give_back(session);
-                Ok(steps.send(due, News::Described(description)).await?)
+            self.attempt = Some(Attempt::spawn(&self.tables, name.clone(), work, |tables, steps| async move {
+                let description = tables.describe(&name, keyless).await?;
+                Ok(steps.send(tables.log_end().await?, News::Described(description)).await?)
             }));
         }
-        self.attempt.as_mut()?.due_step(&state.progress.position)
+        self.attempt.as_mut()?.due_step(&state.progress.mark.position)
     }
 
     #[inline]
@@ -137,7 +135,7 @@ impl Copier {
         let is_sifted = |change: &rowtide_model::Change<'_>| Arc::ptr_eq(change.table, &schema.table);
         let keys: Vec<_> = batch.changes().filter(is_sifted).map(|change| Key::of(change.row())).collect();
         let copied = match (paging, &cursor.key) {
-            (Some(paging), Some(bound)) => paging.are_up_to(&self.server, &Vec::from_iter(&keys), bound).await?,
+            (Some(paging), Some(bound)) => self.tables.are_up_to(paging, &Vec::from_iter(&keys), bound).await?,
             _ => vec![false; keys.len()],
         };
         let mut verdicts = keys.into_iter().zip(copied);
@@ -189,7 +187,7 @@ impl Copier {
             }
             News::Failed(Fault::Other(error)) => return Err(explain(&attempt.table, error)),
         };
-        rows.set_origin(&Origin::now_at(&state.progress.position));
+        rows.set_origin(&Origin::now_at(&state.progress.mark.position));
         if is_last && let Some(Target { schema, .. }) = self.target.take() {
             tracing::info!("copied {}", schema.table.name);
             self.schedule.finished(&schema.table.name, Instant::now());
@@ -198,7 +196,7 @@ impl Copier {
             (state.progress.cursor, self.attempt) = (Cursor::default(), None);
         }
         if self.target.is_none() && state.catalog.stale().is_empty() {
-            self.server.close_idle_sessions().await;
+            self.tables.rest().await;
         }
         Ok(rows)
     }
@@ -228,7 +226,7 @@ impl Copier {
         }
 
         if !self.target.as_ref().is_some_and(|target| target.schema == description.schema && target.paging.is_some()) {
-            let copies = adoption::adopt(&mut description, self.server.selection.on_gap, state, &mut events)?;
+            let copies = adoption::adopt(&mut description, self.on_gap, state, &mut events)?;
             (state.progress.cursor, self.target) =
                 (Cursor::default(), copies.then(|| Target::new(&description.schema)));
             self.schedule.started(&name, Instant::now());
@@ -240,18 +238,12 @@ impl Copier {
     /// Starts to read the target after the cursor, and to retain its changes from here on.
     fn read(&mut self, state: &State) {
         let Some(Target { schema, paging }) = &self.target else { return };
-        let (schema, name, limits) = (schema.clone(), schema.table.name.clone(), self.limits);
+        let name = schema.table.name.clone();
         let (cursor, ancestors) = (state.progress.cursor.key.clone(), state.catalog.ancestors(&name));
-        self.attempt = Some(match paging.clone() {
-            Some(paging) => {
-                Attempt::spawn(&self.server, name, Work::Paging(Retained::default()), |server, steps| async move {
-                    paged::read(server, schema, paging, cursor, ancestors, limits, &steps).await
-                })
-            }
-            None => Attempt::spawn(&self.server, name, Work::Locking, |server, steps| async move {
-                whole::read(&server, &schema, &ancestors, &steps).await
-            }),
-        });
+        let read = Read { schema: schema.clone(), paging: paging.clone(), cursor, ancestors };
+        let work = if paging.is_some() { Work::Paging(Retained::default()) } else { Work::Locking };
+        let run = |tables: Arc<dyn Tables>, steps| async move { tables.read(read, &steps).await };
+        self.attempt = Some(Attempt::spawn(&self.tables, name, work, run));
     }
 
     async fn patch(&mut self, chunk: &mut BatchBuilder, upto: Option<&Key>) -> Result<(), Error> {
@@ -260,7 +252,7 @@ impl Copier {
             unreachable!("only a paged read sends chunks");
         };
         let in_chunk = match upto {
-            Some(upto) => paging.are_up_to(&self.server, &Vec::from_iter(retained.keys()), upto).await?,
+            Some(upto) => self.tables.are_up_to(paging, &Vec::from_iter(retained.keys()), upto).await?,
             None => vec![true; retained.keys().len()],
         };
         retained.patch(&schema.table, chunk, &in_chunk);

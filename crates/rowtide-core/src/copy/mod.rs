@@ -18,10 +18,12 @@ mod retained;
 mod schedule;
 mod select;
 mod step;
+mod tables;
 mod whole;
 
 pub(crate) use copier::Copier;
 pub(crate) use key::Key;
+pub(crate) use tables::ServerTables;
 
 /// How hard a copy works the source.
 #[derive(Clone, Copy, Debug)]

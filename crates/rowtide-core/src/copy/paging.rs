@@ -15,7 +15,7 @@ const LONGEST_QUESTION: usize = 256 << 10;
 
 /// The index by which a table is read in ranges.
 #[derive(Debug)]
-pub(super) struct Paging {
+pub(crate) struct Paging {
     index: String,
     /// Each key column, and whether it descends.
     columns: Vec<(Column, bool)>,

@@ -16,7 +16,7 @@ pub(crate) struct Step {
 }
 
 #[derive(Debug)]
-pub(super) enum News {
+pub(crate) enum News {
     /// The table's schema, or `None` if there is no such table.
     Described(Option<Description>),
     /// The rows after the cursor and up to a key, or to the table's end.
@@ -35,7 +35,7 @@ pub(super) enum News {
 }
 
 #[derive(Debug)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Row(DecodeError),
     Other(Error),
 }
@@ -59,7 +59,7 @@ impl From<rowtide_mysql::Error> for Fault {
 }
 
 /// Sends steps to the assembler, or chunks on their way to it.
-pub(super) struct Steps(pub(super) flume::Sender<Step>);
+pub(crate) struct Steps(pub(super) flume::Sender<Step>);
 
 impl Steps {
     pub(super) fn channel() -> (Self, flume::Receiver<Step>) {
@@ -67,7 +67,7 @@ impl Steps {
         (Self(sender), receiver)
     }
 
-    pub(super) async fn send(&self, due: Position, news: News) -> Result<(), Error> {
+    pub(crate) async fn send(&self, due: Position, news: News) -> Result<(), Error> {
         self.0.send_async(Step { due, news }).await.map_err(|_| Error::Stopped)
     }
 }

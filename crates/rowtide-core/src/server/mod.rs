@@ -5,6 +5,7 @@ pub(crate) mod code;
 mod columns;
 mod describe;
 mod foreign_keys;
+mod history;
 mod lock;
 mod schema;
 mod session;
@@ -25,7 +26,7 @@ pub(crate) use self::describe::list_tables;
 pub(crate) use self::lock::lock_briefly;
 pub(crate) use self::schema::{Description, describe};
 pub(crate) use self::session::Session;
-pub(crate) use self::visibility::wait_until_visible;
+pub(crate) use self::visibility::{wait_until_listed, wait_until_visible};
 use crate::Error;
 use crate::selection::Selection;
 
@@ -38,6 +39,7 @@ pub(crate) struct Server {
     address: Address,
     pub(crate) uuid: String,
     instance: String,
+    resets: String,
     pub(crate) selection: Selection,
     pub(crate) names: NameCase,
     pub(crate) dialect: rowtide_ddl::Server,
@@ -82,6 +84,7 @@ impl Server {
             address: address.clone(),
             uuid: session.server_uuid.clone(),
             instance: session.instance.clone(),
+            resets: session.resets().await?,
             selection: names.selection(selection),
             names,
             dialect: rowtide_ddl::Server {
@@ -115,9 +118,20 @@ impl Server {
         };
         // Another server would accept the same file and offset, and mean other events by them.
         if (&session.server_uuid, &session.instance) != (&self.uuid, &self.instance) {
-            return Err(Error::Unreachable(format!("another server now answers at {}", self.address)));
+            return Err(Error::SourceChanged(format!("another server now answers at {}", self.address)));
         }
         Ok(session)
+    }
+
+    /// Fails with [`Error::SourceChanged`] if the log that is being read may no longer be the source's.
+    pub(crate) async fn check_unchanged(&self) -> Result<(), Error> {
+        let mut session = self.session().await?;
+        let resets = session.resets().await?;
+        session.connection.close().await;
+        if resets != self.resets {
+            return Err(Error::SourceChanged(format!("the log of {} may have been reset", self.address)));
+        }
+        Ok(())
     }
 
     pub(crate) fn give_back(&self, session: Session) {

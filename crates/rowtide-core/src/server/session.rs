@@ -99,11 +99,11 @@ pub(super) fn is_denied(error: &Error) -> bool {
     error.code().is_some_and(|code| code::DENIED.contains(&code))
 }
 
-fn first_row(rows: Vec<TextRow>) -> Result<TextRow, Error> {
+pub(super) fn first_row(rows: Vec<TextRow>) -> Result<TextRow, Error> {
     rows.into_iter().next().ok_or_else(odd_answer)
 }
 
-fn odd_answer() -> Error {
+pub(super) fn odd_answer() -> Error {
     Error::Source { code: None, message: "the source does not answer as a MySQL server with a binary log does".into() }
 }
 

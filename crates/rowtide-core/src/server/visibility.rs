@@ -55,7 +55,7 @@ pub(crate) async fn wait_until_visible(
         return outwait_log(session).await;
     }
     for table in tables {
-        if outwait_commits(server, session, table).await?.is_none() {
+        if outwait_commits(server, session, Some(table)).await?.is_none() {
             match lock_briefly(session, table).await {
                 // A foreign key may name a parent that does not exist.
                 Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => continue,
@@ -67,6 +67,14 @@ pub(crate) async fn wait_until_visible(
     Ok(())
 }
 
+/// Returns once the server lists every captured table whose making was logged before this call, if it shows that.
+pub(crate) async fn wait_until_listed(server: &Server, session: &mut Session) -> Result<(), Error> {
+    if session.connection.is_mariadb() {
+        return outwait_log(session).await;
+    }
+    outwait_commits(server, session, None).await.map(drop)
+}
+
 /// MariaDB commits in the order of its log, and tells how far it has come.
 async fn outwait_log(session: &mut Session) -> Result<(), Error> {
     let (end, mut pauses) = (session.log_end().await?, Pauses::new());
@@ -76,13 +84,23 @@ async fn outwait_log(session: &mut Session) -> Result<(), Error> {
     Ok(())
 }
 
-/// `None` if the server does not show who is committing.
-async fn outwait_commits(server: &Server, session: &mut Session, table: &TableName) -> Result<Option<()>, Error> {
+/// Waits for the writers of `table`, or else for DDL on any captured one. `None` if the server does not show them.
+async fn outwait_commits(
+    server: &Server,
+    session: &mut Session,
+    table: Option<&TableName>,
+) -> Result<Option<()>, Error> {
     let mut awaited: Option<Vec<Hold>> = None;
     let mut pauses = Pauses::new();
     loop {
-        let holds =
-            if server.has_gtids { Some(owned_gtids(session).await?) } else { write_locks(session, table).await? };
+        let holds = match table {
+            _ if server.has_gtids => Some(owned_gtids(session).await?),
+            Some(table) => write_locks(session, table).await?,
+            None => {
+                let is_captured = |name| server.selection.tables.matches(&server.names.table(name));
+                locks(session, "l.LOCK_TYPE = 'EXCLUSIVE'", is_captured).await?
+            }
+        };
         let Some(mut holds) = holds else { return Ok(None) };
         holds.retain(|hold| !hold.idle && awaited.as_ref().is_none_or(|all| all.iter().any(|old| old.id == hold.id)));
         if holds.is_empty() {
@@ -90,7 +108,8 @@ async fn outwait_commits(server: &Server, session: &mut Session, table: &TableNa
         }
         let warn = || {
             let holders = connections(&holds).unwrap_or_else(|| "unknown".into());
-            tracing::warn!("the copy of {table} waits for writes that are under way (connections: {holders})");
+            let waiter = table.map_or("the start".into(), |table| format!("the copy of {table}"));
+            tracing::warn!("{waiter} waits for writes that are under way (connections: {holders})");
         };
         pauses.next(warn).await;
         awaited = Some(holds);
@@ -107,14 +126,22 @@ async fn owned_gtids(session: &mut Session) -> Result<Vec<Hold>, Error> {
 
 /// The write locks on `table`, or `None` if `performance_schema` does not show them to this account.
 pub(super) async fn write_locks(session: &mut Session, table: &TableName) -> Result<Option<Vec<Hold>>, Error> {
+    let on_table = sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", table);
+    locks(session, &format!("{on_table} AND l.LOCK_TYPE LIKE '%WRITE%'"), |_| true).await
+}
+
+async fn locks(
+    session: &mut Session,
+    condition: &str,
+    is_chosen: impl Fn(TableName) -> bool,
+) -> Result<Option<Vec<Hold>>, Error> {
     // The query's own lock on the view shows that locks are recorded at all.
     let sql = format!(
         "SELECT l.OBJECT_SCHEMA = 'performance_schema', \
          CONCAT_WS(':', l.OBJECT_INSTANCE_BEGIN, l.OWNER_THREAD_ID, l.OWNER_EVENT_ID), t.PROCESSLIST_ID, \
-         t.PROCESSLIST_COMMAND = 'Sleep' OR t.THREAD_ID IS NULL \
+         t.PROCESSLIST_COMMAND = 'Sleep' OR t.THREAD_ID IS NULL, l.OBJECT_SCHEMA, l.OBJECT_NAME \
          FROM performance_schema.metadata_locks l LEFT JOIN performance_schema.threads t ON t.THREAD_ID = l.OWNER_THREAD_ID \
-         WHERE l.OBJECT_TYPE = 'TABLE' AND l.LOCK_STATUS = 'GRANTED' AND ({} AND l.LOCK_TYPE LIKE '%WRITE%' OR {})",
-        sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", table),
+         WHERE l.OBJECT_TYPE = 'TABLE' AND l.LOCK_STATUS = 'GRANTED' AND ({condition} OR {})",
         sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", &TableName::new("performance_schema", "metadata_locks")),
     );
     let locks = match session.query(&sql).await {
@@ -122,7 +149,7 @@ pub(super) async fn write_locks(session: &mut Session, table: &TableName) -> Res
         locks => locks?,
     };
     let (own, holds): (Vec<_>, Vec<_>) = locks.iter().partition(|lock| lock.text(0) == "1");
-    let holds = holds.iter().map(|lock| Hold {
+    let holds = holds.iter().filter(|lock| is_chosen(TableName::new(lock.text(4), lock.text(5)))).map(|lock| Hold {
         id: lock.text(1).into(),
         connection: lock.get(2).map(Into::into),
         idle: lock.text(3) == "1",

@@ -2,14 +2,19 @@
 
 mod catalog;
 mod gaps;
+mod gtids;
+mod mark;
 mod schema;
 
 use std::sync::Arc;
 
+use rowtide_decode::LogReader;
 use rowtide_model::{BatchBuilder, Event, Origin, Position, Table, TableName};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::catalog::Catalog;
+pub(crate) use self::gtids::{GtidSet, History};
+pub(crate) use self::mark::Mark;
 pub(crate) use self::schema::{Phase, Schema, Stale, action_parents};
 use crate::copy::Key;
 use crate::selection::Selection;
@@ -25,12 +30,11 @@ pub(crate) struct State {
 /// The part of the state that changes with every transaction.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Progress {
-    /// The `server_uuid` of the server whose log `position` is in; empty before the first start.
+    /// The `server_uuid` of the server whose log `mark` is in; empty before the first start.
     pub(crate) server: String,
     /// The end of the last transaction.
-    pub(crate) position: Position,
-    /// When the server made the file of `position`, which tells it from a later file of the same name.
-    pub(crate) file_created: Option<u32>,
+    pub(crate) mark: Mark,
+    pub(crate) history: History,
     /// How far the table that is being copied has come.
     pub(crate) cursor: Cursor,
     /// Where each XA transaction starts that is prepared, and neither committed nor rolled back.
@@ -62,9 +66,9 @@ impl State {
         !self.progress.server.is_empty()
     }
 
-    /// Goes on at `position` of `server`, with every table stale, since nothing tells what happened before it.
-    pub(crate) fn start_over(&mut self, server: &str, position: Position) {
-        self.progress = Progress { server: server.to_owned(), position, ..Progress::default() };
+    /// Goes on at `mark` of `server`, with every table stale, since nothing tells what happened before it.
+    pub(crate) fn start_over(&mut self, server: &str, mark: Mark, history: History) {
+        self.progress = Progress { server: server.to_owned(), mark, history, ..Progress::default() };
         self.catalog.invalidate_where(|_| true, "the log before this point is not known");
     }
 
@@ -86,7 +90,7 @@ impl State {
             let is_held = self.catalog.phase(&name).is_some_and(|phase| phase.as_stale().held);
             self.catalog.set(&name, None);
             if is_held {
-                batch.push(Event::Deselected(&name, &Origin::now_at(&self.progress.position)));
+                batch.push(Event::Deselected(&name, &Origin::now_at(&self.progress.mark.position)));
             }
         }
         for name in self.catalog.names() {
@@ -97,7 +101,7 @@ impl State {
             }
         }
         tables.iter().filter(|name| filter.matches(name)).for_each(|name| self.discover(name));
-        self.advance(&self.progress.position.clone());
+        self.end_repeats();
     }
 
     /// The live tables that the sinks have not heard of, in order.
@@ -134,14 +138,20 @@ impl State {
         self.progress.repeats_until.is_some()
     }
 
-    /// Moves to the end of a transaction, or of an event between two.
+    /// Moves to the end of a transaction, or of an event between two. Returns whether it did: a file that has been
+    /// named but not described could be any.
     #[inline]
-    pub(crate) fn advance(&mut self, position: &Position) {
-        let progress = &mut self.progress;
-        if progress.position.file != position.file {
-            progress.file_created = None;
+    pub(crate) fn advance(&mut self, reader: &LogReader) -> bool {
+        let moves = reader.file_created().is_some() && *reader.position() != self.progress.mark.position;
+        if moves {
+            self.progress.mark = Mark::of(reader);
+            self.end_repeats();
         }
-        progress.position.clone_from(position);
-        progress.repeats_until.take_if(|end| position >= end);
+        moves
+    }
+
+    #[inline]
+    fn end_repeats(&mut self) {
+        self.progress.repeats_until.take_if(|end| self.progress.mark.position >= *end);
     }
 }

@@ -19,6 +19,8 @@ pub(crate) enum Outcome {
     Open,
     /// Between transactions, with nothing to apply.
     Between,
+    /// At the end of an XA transaction that is prepared. [`Assembly::transaction`] has its origin and its tables.
+    Prepared,
     /// At the end of [`Assembly::transaction`], which is to be applied.
     Committed,
 }
@@ -39,11 +41,18 @@ pub(crate) struct Assembly {
     prepared: BTreeMap<String, Transaction>,
     names: NameCase,
     dialect: rowtide_ddl::Server,
+    notes_tables: bool,
 }
 
 impl Assembly {
     pub(crate) fn new(names: NameCase, dialect: rowtide_ddl::Server) -> Self {
-        Self { stage: Stage::Between, transaction: Transaction::default(), prepared: BTreeMap::new(), names, dialect }
+        let (transaction, prepared) = (Transaction::default(), BTreeMap::new());
+        Self { stage: Stage::Between, transaction, prepared, names, dialect, notes_tables: false }
+    }
+
+    /// Makes each transaction list the tables that it has rows of.
+    pub(crate) fn noting_tables(self) -> Self {
+        Self { notes_tables: true, ..self }
     }
 
     pub(crate) fn is_between_transactions(&self) -> bool {
@@ -63,12 +72,17 @@ impl Assembly {
         routes: &mut Routes,
         state: &State,
     ) -> Result<Outcome, Error> {
-        let here = || Position { file: state.progress.position.file.clone(), offset };
+        let here = || Position { file: state.progress.mark.position.file.clone(), offset };
         let failed = |cause: &dyn ToString| Error::log(&here(), cause.to_string());
         // Tables can come to matter between an XA transaction's PREPARE and its COMMIT.
         let keeps_all = matches!(self.stage, Stage::Xa(_));
         match (event, &self.stage) {
             (LogEvent::Other, _) | (LogEvent::FileStart, Stage::Between) => {}
+            (LogEvent::FileStart, _) => {
+                // InnoDB has rolled it back, but other engines have not.
+                self.transaction.doubt = Some("the source crashed while it logged a transaction");
+                return Ok(self.end(Outcome::Committed));
+            }
             (LogEvent::Start { gtid, commit_micros, opens }, Stage::Between) => {
                 self.start(&header, here());
                 let origin = &mut self.transaction.origin;
@@ -91,8 +105,12 @@ impl Assembly {
                 if routes.define(table_id, body, state).map_err(|cause| failed(&cause))? || keeps_all {
                     self.transaction.keep(Kept::TableMap { table_id, body })?;
                 }
+                if self.notes_tables {
+                    self.transaction.written.extend(routes.table(table_id).cloned());
+                }
             }
             (LogEvent::Rows(event), Stage::Begun | Stage::Xa(_)) => {
+                self.transaction.unix_seconds = Some(header.unix_seconds);
                 if routes.matters(event.table_id).ok_or_else(|| failed(&"rows come without a table map"))? || keeps_all
                 {
                     self.transaction.keep(Kept::Rows { offset, event })?;
@@ -104,8 +122,9 @@ impl Assembly {
             (LogEvent::Prepare { .. }, Stage::Xa(id)) => {
                 let prepared = std::mem::take(&mut self.transaction);
                 self.transaction.restart(prepared.origin.clone());
+                self.transaction.written = prepared.written.clone();
                 self.prepared.insert(id.clone(), prepared);
-                return Ok(self.end(Outcome::Between));
+                return Ok(self.end(Outcome::Prepared));
             }
             (LogEvent::Compressed(body), Stage::Started) => {
                 let mut events = Inflater::new(body).map_err(|cause| failed(&cause))?;
@@ -118,8 +137,9 @@ impl Assembly {
                 }
                 return Ok(outcome);
             }
-            (LogEvent::Incident, _) => {
-                self.transaction.restart(Origin::default());
+            (LogEvent::Incident, stage) => {
+                let origin = if *stage == Stage::Between { Origin::default() } else { self.transaction.origin.clone() };
+                self.transaction.restart(origin);
                 self.transaction.gaps.insert(Gap::Everything, "the source reports that it failed to log some changes");
                 return Ok(self.end(Outcome::Committed));
             }
@@ -199,7 +219,11 @@ impl Assembly {
             (Statement::Harmless, _) => {}
             _ => return None,
         }
-        Some(if self.stage == Stage::Started { self.end(Outcome::Committed) } else { Outcome::Open })
+        if self.stage != Stage::Started {
+            return Some(Outcome::Open);
+        }
+        self.transaction.unix_seconds = Some(header.unix_seconds);
+        Some(self.end(Outcome::Committed))
     }
 }
 

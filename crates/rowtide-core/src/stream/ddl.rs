@@ -19,8 +19,14 @@ pub(crate) fn apply_gaps(transaction: &Transaction, selection: &Selection, state
     }
 }
 
+/// Makes stale each table that the transaction's statements change, also where that could be followed.
+pub(crate) fn invalidate_changed(transaction: &Transaction, reason: &str, selection: &Selection, state: &mut State) {
+    apply_gaps(transaction, selection, state);
+    transaction.ddl.iter().for_each(|statement| invalidate(&statement.table, reason, selection, state));
+}
+
 /// Invalidates a table, which may be new.
-pub(crate) fn invalidate(name: &TableName, reason: &str, selection: &Selection, state: &mut State) {
+pub(super) fn invalidate(name: &TableName, reason: &str, selection: &Selection, state: &mut State) {
     if selection.tables.matches(name) {
         state.discover(name);
     }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use rowtide_decode::{DecodeError, JsonStyle, RowPlan, TableMap};
-use rowtide_model::{BatchBuilder, Op, Position};
+use rowtide_model::{BatchBuilder, Op, Position, TableName};
 
 use super::actions::{self, ParentRows};
 use super::ddl;
@@ -98,6 +98,10 @@ impl Routes {
     #[inline]
     pub(super) fn matters(&self, table_id: u64) -> Option<bool> {
         self.by_id.get(&table_id).map(Route::matters)
+    }
+
+    pub(super) fn table(&self, table_id: u64) -> Option<&TableName> {
+        self.by_id.get(&table_id).map(|route| &route.map.name)
     }
 
     /// The first step in applying a transaction: its statements.

@@ -1,6 +1,6 @@
 //! The events of one transaction, kept as bytes until it is known to commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rowtide_ddl::Session;
 use rowtide_decode::RowsEvent;
@@ -59,9 +59,13 @@ pub(crate) struct Transaction {
     pub(crate) ddl: Option<Ddl>,
     /// Why it is not known which of its rows count, if so.
     pub(crate) doubt: Option<&'static str>,
+    /// When its last statement began, which is the same in a replica's log.
+    pub(crate) unix_seconds: Option<u32>,
+    /// The tables that it has rows of, if the assembly notes them.
+    pub(super) written: BTreeSet<TableName>,
     events: Spool,
     /// Each name in lower case, and the length of `events` there.
-    savepoints: Vec<(String, u64)>,
+    savepoints: VecDeque<(String, u64)>,
 }
 
 /// An event that was kept.
@@ -70,14 +74,18 @@ pub(crate) enum Kept<'a> {
     Rows { offset: u64, event: RowsEvent<'a> },
 }
 
+/// The log does not tell when a savepoint is released, so only this many of the latest are remembered.
+const MOST_SAVEPOINTS: usize = 50_000;
+
 /// No row event has this type.
 const TABLE_MAP: u8 = 0;
 
 impl Transaction {
     /// Empties it, and keeps its buffer for the next one.
     pub(crate) fn restart(&mut self, origin: Origin) {
-        (self.origin, self.ddl, self.doubt) = (origin, None, None);
+        (self.origin, self.ddl, self.doubt, self.unix_seconds) = (origin, None, None, None);
         self.gaps.clear();
+        self.written.clear();
         self.events.truncate(0);
         self.savepoints.clear();
     }
@@ -85,6 +93,11 @@ impl Transaction {
     /// The tables that its statements change, whether or not that can be followed.
     pub(crate) fn changed_tables(&self) -> impl Iterator<Item = Gap> {
         self.gaps.keys().cloned().chain(self.ddl.iter().map(|ddl| Gap::Table(ddl.table.clone())))
+    }
+
+    /// Those, and the tables that it has rows of.
+    pub(crate) fn touched_tables(&self) -> impl Iterator<Item = Gap> {
+        self.changed_tables().chain(self.written.iter().cloned().map(Gap::Table))
     }
 
     pub(crate) fn has_statements(&self) -> bool {
@@ -109,7 +122,10 @@ impl Transaction {
 
     pub(crate) fn set_savepoint(&mut self, name: &str) {
         let name = name.to_lowercase();
-        self.savepoints.push((name, self.events.len()));
+        if self.savepoints.len() == MOST_SAVEPOINTS {
+            self.savepoints.pop_front();
+        }
+        self.savepoints.push_back((name, self.events.len()));
     }
 
     pub(crate) fn roll_back_to(&mut self, name: &str) {

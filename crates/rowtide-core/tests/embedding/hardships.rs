@@ -53,13 +53,8 @@ async fn a_table_whose_copy_is_always_interrupted_lets_the_others_have_theirs() 
 #[tokio::test]
 async fn an_account_with_few_connections_copies_on_those() {
     let (mut shop, store) = (Shop::new(), MemoryStore::new());
-    let user = shop.database.clone();
-    shop.run(&format!(
-        "INSERT INTO orders SELECT n, 0 FROM {}; CREATE USER {user} WITH MAX_USER_CONNECTIONS 3; \
-         GRANT SELECT, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {user}",
-        numbers(2, 1000)
-    ));
-    shop.url = shop.url.replace("root", &user);
+    shop.run(&format!("INSERT INTO orders SELECT n, 0 FROM {}", numbers(2, 1000)));
+    shop.use_account("WITH MAX_USER_CONNECTIONS 3");
     once(shop.pipeline().chunk_rows(20).sink("memory", store.sink())).await.unwrap();
     assert_eq!(changes(&store.batches()).split(' ').count(), 1001);
 }

@@ -2,7 +2,7 @@
 
 use mysql::prelude::Queryable;
 use rowtide_core::{Error, PipelineBuilder, Position, SinkOptions, Start};
-use rowtide_testbed::dialect::{GTIDS_ON, show_log_status};
+use rowtide_testbed::dialect::GTIDS_ON;
 use rowtide_testbed::{MysqlServer, Release};
 use rowtide_testkit::MemoryStore;
 
@@ -17,12 +17,9 @@ async fn changes_from(shop: &Shop, start: Start) -> Result<String, Error> {
     once(from(shop, &store, start)).await.map(|()| changes(&store.batches()))
 }
 
-fn log_end(shop: &mut Shop) -> (Position, String) {
-    let status: mysql::Row = shop.connection.query_first(show_log_status()).unwrap().unwrap();
-    (
-        Position { file: status.get::<String, _>(0).unwrap().into(), offset: status.get(1).unwrap() },
-        status.get(4).unwrap_or_else(|| shop.connection.query_first("SELECT @@gtid_binlog_pos").unwrap().unwrap()),
-    )
+fn executed(shop: &mut Shop) -> String {
+    let variable = if Release::under_test() == Release::MariaDb { "gtid_binlog_pos" } else { "gtid_executed" };
+    shop.connection.query_first(format!("SELECT @@GLOBAL.{variable}")).unwrap().unwrap()
 }
 
 #[tokio::test]
@@ -40,7 +37,7 @@ async fn now_is_when_the_pipeline_first_started() {
 #[tokio::test]
 async fn from_a_position_only_a_table_that_was_altered_since_is_copied() {
     let mut shop = Shop::new();
-    let (position, _) = log_end(&mut shop);
+    let position = shop.log_end();
     shop.run("INSERT INTO orders VALUES (2, 20); INSERT INTO users (id) VALUES (2); ALTER TABLE users DROP name");
     assert_eq!(changes_from(&shop, Start::Position(position.clone())).await.unwrap(), "co2 ru1 ru2");
 
@@ -64,7 +61,7 @@ async fn after_a_gtid_set() {
         "INSERT INTO orders VALUES (4, 0); FLUSH BINARY LOGS",
         "DO 0",
     ] {
-        sets.push(log_end(&mut shop).1);
+        sets.push(executed(&mut shop));
         shop.run(statements);
     }
     for (set, expected) in sets.iter().zip(["co2 co3 co4", "co3 co4", "co4", ""]) {

@@ -15,6 +15,10 @@ const NO_CHECKSUM: u8 = 0;
 #[derive(Debug)]
 pub struct LogReader {
     position: Position,
+    file_created: Option<u32>,
+    last_event: Option<(u32, u32)>,
+    /// Whether the last file has named the next, which has not begun.
+    is_rotating: bool,
     checksums: bool,
     crc: crc32fast::Hasher,
     gtids: GtidReader,
@@ -23,12 +27,29 @@ pub struct LogReader {
 impl LogReader {
     /// A reader for a stream that was requested from `position` on, by a client that asked for checksums.
     pub fn new(position: Position) -> Self {
-        Self { position, checksums: true, crc: crc32fast::Hasher::new(), gtids: GtidReader::default() }
+        let (crc, gtids) = (crc32fast::Hasher::new(), GtidReader::default());
+        Self { position, file_created: None, last_event: None, is_rotating: false, checksums: true, crc, gtids }
     }
 
     /// Where the next event starts. An error leaves it at the event that failed.
     pub fn position(&self) -> &Position {
         &self.position
+    }
+
+    /// The second in which the server made the file, once its description has been read.
+    pub fn file_created(&self) -> Option<u32> {
+        self.file_created
+    }
+
+    /// The size and the CRC-32 of the event that ends at the position, if that has been read.
+    pub fn last_event(&self) -> Option<(u32, u32)> {
+        self.last_event
+    }
+
+    /// Whether an event that has yet to be read is the description of a file.
+    #[inline]
+    pub fn starts_file(event: &[u8]) -> bool {
+        Header::read(&mut Cursor(event)).is_ok_and(|header| header.event_type == FORMAT_DESCRIPTION)
     }
 
     /// Reads the next event, and verifies its checksum and that none was left out before it.
@@ -43,33 +64,49 @@ impl LogReader {
             FORMAT_DESCRIPTION => event[event.len() - CHECKSUM_SIZE - 1] != NO_CHECKSUM,
             _ => self.checksums,
         };
-        let covered = if checksums { self.verified(event)? } else { event };
+        let (covered, crc) = self.verified(event, checksums)?;
         let body = covered.get(HEADER_SIZE..).ok_or(DecodeError::Checksum)?;
-        self.checksums = checksums;
+        let end = self.position.offset.wrapping_add(header.size.into());
+        // Where an event has no position, the next that has one shows whether any was left out.
+        if header.is_in_file() && end as u32 != header.end && header.end != 0 {
+            return Err(DecodeError::Damaged("the event's position"));
+        }
         let parsed = LogEvent::parse(&header, body, &mut self.gtids)?;
+        self.checksums = checksums;
 
         if header.event_type == ROTATE {
-            let mut data = Cursor(body);
-            let offset = data.number(8)?;
-            self.position = Position { file: String::from_utf8_lossy(data.0).into(), offset };
+            self.rotate(body, header.is_in_file())?;
         } else if header.is_in_file() {
-            let end = self.position.offset.wrapping_add(header.size.into());
-            // Where an event has no position, the next that has one shows whether any was left out.
-            if end as u32 != header.end && header.end != 0 {
-                return Err(DecodeError::Damaged("the event's position"));
-            }
+            // The server changes a description as it sends it.
+            self.last_event = (header.event_type != FORMAT_DESCRIPTION).then_some((header.size, crc));
             self.position.offset = end;
+        }
+        if header.event_type == FORMAT_DESCRIPTION {
+            (self.file_created, self.is_rotating) = (Some(header.unix_seconds), false);
         }
         Ok((header, parsed))
     }
 
-    /// The event without its checksum.
+    fn rotate(&mut self, body: &[u8], is_in_file: bool) -> Result<(), DecodeError> {
+        let mut data = Cursor(body);
+        let next = Position { offset: data.number(8)?, file: String::from_utf8_lossy(data.0).into() };
+        if next != self.position {
+            if self.is_rotating {
+                return Err(DecodeError::Damaged("the list of the log's files"));
+            }
+            (self.position, self.file_created, self.last_event, self.is_rotating) = (next, None, None, is_in_file);
+        }
+        Ok(())
+    }
+
+    /// The event without its checksum, and the CRC-32 of that.
     #[inline]
-    fn verified<'a>(&self, event: &'a [u8]) -> Result<&'a [u8], DecodeError> {
-        let (covered, stored) = event.split_last_chunk::<CHECKSUM_SIZE>().ok_or(DecodeError::Checksum)?;
-        let mut crc = self.crc.clone();
-        crc.update(covered);
-        if crc.finalize() == u32::from_le_bytes(*stored) { Ok(covered) } else { Err(DecodeError::Checksum) }
+    fn verified<'a>(&self, event: &'a [u8], has_checksum: bool) -> Result<(&'a [u8], u32), DecodeError> {
+        let (covered, stored) = event.split_at(event.len() - if has_checksum { CHECKSUM_SIZE } else { 0 });
+        let mut hasher = self.crc.clone();
+        hasher.update(covered);
+        let crc = hasher.finalize();
+        if has_checksum && *stored != crc.to_le_bytes() { Err(DecodeError::Checksum) } else { Ok((covered, crc)) }
     }
 }
 
@@ -127,6 +164,19 @@ mod tests {
     fn passes_an_unknown_event_only_if_it_is_ignorable() {
         assert_eq!(reader(4).read(&event(99, 4, 0, b"?")).unwrap_err(), DecodeError::UnknownEvent(99));
         assert!(matches!(reader(4).read(&event(99, 4, 0x80, b"?")), Ok((_, LogEvent::Other))));
+    }
+
+    #[test]
+    fn notices_a_missing_file_and_a_missing_end_of_one() {
+        const ARTIFICIAL: u16 = 0x20;
+        let rotate =
+            |start, flags, name: &str| event(ROTATE, start, flags, &[&4u64.to_le_bytes(), name.as_bytes()].concat());
+        let mut reader = reader(500);
+        assert!(reader.read(&rotate(531, 0, "log.000002")).is_err());
+        reader.read(&rotate(500, 0, "log.000002")).unwrap();
+        assert!(reader.read(&rotate(0, ARTIFICIAL, "log.000003")).is_err());
+        reader.read(&rotate(0, ARTIFICIAL, "log.000002")).unwrap();
+        assert_eq!(*reader.position(), Position::start_of("log.000002"));
     }
 
     #[test]
