@@ -49,6 +49,15 @@ impl Packets {
     }
 }
 
+/// Frames rows or events of under 16 MiB as a server does, for what stands in for one.
+impl<'a> FromIterator<&'a [u8]> for Packets {
+    fn from_iter<I: IntoIterator<Item = &'a [u8]>>(items: I) -> Self {
+        let mut framed = BytesMut::new();
+        items.into_iter().for_each(|item| _ = packet_to_chunks(0, &mut Buf::chain(&[0][..], item), &mut framed));
+        Self(Layout::Framed(framed.freeze()))
+    }
+}
+
 #[inline]
 fn payload_length(bytes: &[u8]) -> Option<usize> {
     bytes.first_chunk::<HEADER>().map(|header| (u32::from_le_bytes(*header) as usize) & MAX_PAYLOAD_LEN)

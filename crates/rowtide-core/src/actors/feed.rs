@@ -27,10 +27,14 @@ pub(super) struct Feed {
     /// Whether the sink was given events since its last flush.
     pub(super) has_unflushed: bool,
     /// How many tables began, changed or ended in those. Each such event starts a batch.
-    pub(super) unflushed_tables: usize,
+    unflushed_tables: usize,
 }
 
 impl Feed {
+    pub(super) fn new(sink: Box<dyn Sink>) -> Self {
+        Self { sink, keeper: None, report: watch::Sender::default(), has_unflushed: false, unflushed_tables: 0 }
+    }
+
     /// Writes until the lane ends.
     pub(super) async fn consume(&mut self, deliveries: Receiver<Delivery>) -> Result<(), SinkError> {
         // Where the sink stands, unless that is inside a transaction or is flushed.

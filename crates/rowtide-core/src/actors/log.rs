@@ -22,8 +22,8 @@ pub(crate) struct Log {
     /// Stands at the mark, and is for the events that [`Self::next`] gives.
     pub(crate) reader: LogReader,
     /// Those that came with the mark's event.
-    first: Option<Events>,
-    source: Source,
+    pub(super) first: Option<Events>,
+    pub(super) source: Source,
 }
 
 pub(crate) struct Events {

@@ -14,6 +14,8 @@ mod queue;
 mod report;
 mod runtime;
 pub(crate) mod scan;
+#[cfg(test)]
+mod simulation;
 mod sink;
 mod source;
 

@@ -46,13 +46,7 @@ impl SinkActor {
             selection: Arc::new(selection),
             start: options.start,
             store: Store::new(name, options.store.unwrap_or_else(directory)),
-            feed: Feed {
-                sink,
-                keeper: None,
-                report: watch::Sender::default(),
-                has_unflushed: false,
-                unflushed_tables: 0,
-            },
+            feed: Feed::new(sink),
             runtime,
         }
     }

@@ -21,8 +21,8 @@ const UNDERSTANDS_GTIDS: u8 = 4;
 
 /// Reads the log until it is dropped.
 pub(super) struct Source {
-    events: Receiver<Result<Packets, Error>>,
-    _task: AbortOnDropHandle<()>,
+    pub(super) events: Receiver<Result<Packets, Error>>,
+    pub(super) _task: AbortOnDropHandle<()>,
 }
 
 impl Source {

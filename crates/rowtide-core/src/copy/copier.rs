@@ -14,7 +14,7 @@ use super::step::{Fault, News, Step};
 use super::tables::{Read, Tables};
 use super::{Key, adoption};
 use crate::server::Description;
-use crate::state::{Cursor, Phase, Schema, State};
+use crate::state::{Cursor, Phase, Schema, State, action_parents};
 use crate::stream::Transaction;
 use crate::{Error, OnGap};
 
@@ -140,7 +140,7 @@ impl Copier {
         };
         let mut verdicts = keys.into_iter().zip(copied);
         let mut retained = self.attempt.as_mut().and_then(Attempt::retained);
-        let mut is_spoiled = false;
+        let (mut is_spoiled, has_actions) = (false, action_parents(&schema.table).next().is_some());
         batch.retain(|event| {
             if let (Event::Action(action), Some(retained)) = (event, &mut retained)
                 && action.steps.iter().any(|step| step.table.name == schema.table.name)
@@ -152,7 +152,9 @@ impl Copier {
             if let Some(retained) = &mut retained {
                 retained.record(key, &change);
             }
-            cursor.overrun && change.op == Op::Delete && paging.is_some()
+            // An action finds a row that the sinks hold past the cursor only if its values are up to date.
+            let is_needed = change.op == Op::Delete || (change.op == Op::Update && has_actions);
+            cursor.overrun && is_needed && paging.is_some()
         });
         if is_spoiled || retained.is_some_and(|retained| retained.size() > MOST_RETAINED_BYTES) {
             self.attempt = None;

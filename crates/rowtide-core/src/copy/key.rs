@@ -19,7 +19,7 @@ pub(super) enum KeyPart {
 }
 
 impl Key {
-    pub(super) fn of(row: Row<'_>) -> Self {
+    pub(crate) fn of(row: Row<'_>) -> Self {
         Self::of_values(row.table(), &row.table().key, row.key())
     }
 

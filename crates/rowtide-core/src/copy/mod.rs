@@ -25,6 +25,14 @@ pub(crate) use copier::Copier;
 pub(crate) use key::Key;
 pub(crate) use tables::ServerTables;
 
+/// What a stand-in for the source needs.
+#[cfg(test)]
+pub(crate) mod testing {
+    pub(crate) use super::paging::Paging;
+    pub(crate) use super::step::{Fault, News, Steps};
+    pub(crate) use super::tables::{Read, Tables};
+}
+
 /// How hard a copy works the source.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CopyLimits {
