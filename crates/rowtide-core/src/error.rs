@@ -71,11 +71,13 @@ pub enum Error {
         reason: String,
     },
     /// A sink failed.
-    #[error("sink {name}: {cause}")]
+    #[error("sink {name}: {}{cause}", row.as_ref().map(|row| format!("at {row}: ")).unwrap_or_default())]
     Sink {
         /// The sink's name in the pipeline.
         name: String,
-        /// The sink's own error.
+        /// The [label](crate::Row::label) of the row that it was reading from its batch, unless it named the table.
+        row: Option<String>,
+        /// The sink's own error, or the message of its panic.
         cause: Arc<dyn std::error::Error + Send + Sync>,
     },
     /// A sink's [`CheckpointStore`](crate::CheckpointStore) failed.

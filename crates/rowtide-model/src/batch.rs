@@ -1,6 +1,7 @@
 //! The ordered events that a sink receives.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::{Action, Origin, Row, SchemaChange, Table, TableName, ValueBuffer};
 
@@ -134,29 +135,59 @@ impl Rows {
 ///
 /// A large transaction spans several batches.
 #[derive(Clone, Debug)]
-pub struct Batch(Arc<BatchBuilder>);
+pub struct Batch {
+    events: Arc<BatchBuilder>,
+    /// The index of the event that an iterator gave last, which tells the row that a sink has failed at.
+    bookmark: Arc<AtomicUsize>,
+}
 
 impl Batch {
     /// Every event, in order.
     #[inline]
     pub fn events(&self) -> impl Iterator<Item = Event<'_>> {
-        self.0.events()
+        let mut indexes = 0..;
+        std::iter::from_fn(move || {
+            let index = indexes.next()?;
+            self.bookmark.store(index, Relaxed);
+            self.events.event(index)
+        })
     }
 
     /// Only the changes, in order.
     pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
-        self.0.changes()
+        self.events().filter_map(as_change)
+    }
+
+    /// The same events, with a bookmark that no other reader moves.
+    #[doc(hidden)]
+    pub fn for_reader(&self) -> Self {
+        Self::new(self.events.clone())
+    }
+
+    /// The change that an iterator gave last, unless that has gone on to its end.
+    #[doc(hidden)]
+    pub fn change_in_hand(&self) -> Option<Change<'_>> {
+        self.events.event(self.bookmark.load(Relaxed)).and_then(as_change)
+    }
+
+    fn new(events: Arc<BatchBuilder>) -> Self {
+        Self { events, bookmark: Arc::new(AtomicUsize::new(usize::MAX)) }
     }
 
     /// Whether it has no events.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.events.is_empty()
     }
 
     /// The memory that it takes, in bytes.
     pub fn size(&self) -> usize {
-        self.0.size()
+        self.events.size()
     }
+}
+
+#[inline]
+fn as_change(event: Event<'_>) -> Option<Change<'_>> {
+    if let Event::Change(change) = event { Some(change) } else { None }
 }
 
 /// A [`Batch`] in the making.
@@ -241,7 +272,12 @@ impl BatchBuilder {
 
     /// Only the changes, in order.
     pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
-        self.events().filter_map(|event| if let Event::Change(change) = event { Some(change) } else { None })
+        self.events().filter_map(as_change)
+    }
+
+    #[inline]
+    fn event(&self, index: usize) -> Option<Event<'_>> {
+        self.entries.get(index).map(|entry| self.rows.event(entry))
     }
 
     /// Whether it has no events.
@@ -270,6 +306,6 @@ impl BatchBuilder {
 
     /// Makes the batch.
     pub fn finish(self) -> Batch {
-        Batch(Arc::new(self))
+        Batch::new(Arc::new(self))
     }
 }

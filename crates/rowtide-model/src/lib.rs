@@ -6,6 +6,7 @@
 mod action;
 mod batch;
 mod deserialize;
+mod label;
 mod origin;
 mod row;
 mod schema_change;

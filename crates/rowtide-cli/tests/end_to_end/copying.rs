@@ -8,7 +8,7 @@ use fastrand::Rng;
 use mysql::Conn;
 use mysql::prelude::Queryable;
 use rowtide::{Batch, Checkpoint, Event, Follows, Op, Sink, SinkError, async_trait};
-use rowtide_testbed::dialect::{GTIDS_ON, replication};
+use rowtide_testbed::dialect::{GTIDS_ON, replication, show_log_status};
 use rowtide_testbed::{Release, left_out_without};
 use tokio::runtime::Runtime;
 
@@ -289,14 +289,23 @@ fn a_transaction_that_is_logged_but_not_yet_visible() {
         rig.source.run(&replication(
             "SET GLOBAL rpl_semi_sync_source_timeout = 2500, GLOBAL rpl_semi_sync_source_enabled = ON",
         ));
-        let mut writer = rig.source.connect();
-        let writer = std::thread::spawn(move || writer.query_drop("INSERT INTO t VALUES (4, 'late')").unwrap());
+        let mut statements = vec!["INSERT INTO t VALUES (4, 'late')"];
+        // An account that sees no commits finds such a table only at its first write.
+        statements.extend((!privileges.concat().contains("LOCK")).then_some("CREATE TABLE late (id INT PRIMARY KEY)"));
+        let mut writers = Vec::new();
+        for sql in statements {
+            let mut writer = rig.source.connect();
+            let mut log_end = || rig.source.connection.query_first::<mysql::Row, _>(show_log_status()).unwrap();
+            let before = log_end();
+            writers.push(std::thread::spawn(move || writer.query_drop(sql).unwrap()));
+            eventually(|| require(log_end() != before, "it is not logged"));
+        }
         let waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE LIKE 'Waiting for semi-sync ACK%'";
         eventually(|| {
             require(rig.source.connection.query_first::<u8, _>(waiting).unwrap().is_some(), "no commit waits")
         });
         let engine = rig.start(&["--once"]);
-        writer.join().unwrap();
+        writers.into_iter().for_each(|writer| writer.join().unwrap());
         engine.success();
         rig.assert_equal();
     }

@@ -28,11 +28,14 @@ pub(super) struct Feed {
     pub(super) has_unflushed: bool,
     /// How many tables began, changed or ended in those. Each such event starts a batch.
     unflushed_tables: usize,
+    /// The batch that the sink is writing, or has failed at.
+    pub(super) unaccepted: Option<Batch>,
 }
 
 impl Feed {
     pub(super) fn new(sink: Box<dyn Sink>) -> Self {
-        Self { sink, keeper: None, report: watch::Sender::default(), has_unflushed: false, unflushed_tables: 0 }
+        let report = watch::Sender::default();
+        Self { sink, keeper: None, report, has_unflushed: false, unflushed_tables: 0, unaccepted: None }
     }
 
     /// Writes until the lane ends.
@@ -98,7 +101,9 @@ impl Feed {
             report.note_written(batch);
             false
         });
-        self.sink.write(batch).await
+        self.sink.write(self.unaccepted.insert(batch.for_reader())).await?;
+        self.unaccepted = None;
+        Ok(())
     }
 
     pub(super) async fn flush(&mut self, reached: &Reached) -> Result<(), SinkError> {

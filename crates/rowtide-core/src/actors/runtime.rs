@@ -33,6 +33,14 @@ pub(crate) struct Runtime {
     failure: OnceLock<Error>,
 }
 
+/// The outcome of `work`, or the message of its panic.
+pub(super) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        message.unwrap_or("no message").to_owned()
+    })
+}
+
 impl Runtime {
     pub(crate) fn new(config: Config) -> Arc<Self> {
         let tasks = TaskTracker::new();
@@ -55,7 +63,7 @@ impl Runtime {
     ) -> JoinHandle<()> {
         let runtime = self.clone();
         self.tasks.spawn(async move {
-            if let Err(error) = AssertUnwindSafe(actor).catch_unwind().await.unwrap_or(Err(Error::Panicked(role))) {
+            if let Err(error) = catch_panic(actor).await.unwrap_or(Err(Error::Panicked(role))) {
                 runtime.fail(error);
             }
         })

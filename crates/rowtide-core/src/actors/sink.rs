@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rowtide_model::Batch;
 use tokio::sync::watch;
 
 use super::backoff::Backoff;
@@ -11,7 +12,7 @@ use super::lane;
 use super::outlet::{Delivery, Place};
 use super::queue::Receiver;
 use super::report::{Reached, Report};
-use super::runtime::Runtime;
+use super::runtime::{Runtime, catch_panic};
 use crate::selection::Selection;
 use crate::server::Server;
 use crate::state::State;
@@ -29,6 +30,7 @@ pub(crate) struct SinkActor {
 
 enum Failure {
     Sink(SinkError),
+    Panic(String),
     Engine(Error),
 }
 
@@ -65,11 +67,14 @@ impl SinkActor {
         let _ = self.close().await;
     }
 
-    pub(crate) fn spawn(self, deliveries: Receiver<Delivery>) {
-        self.runtime.clone().spawn(format!("sink {}", self.context.name), self.run(deliveries));
+    pub(crate) fn spawn(mut self, deliveries: Receiver<Delivery>) {
+        self.runtime.clone().spawn(format!("sink {}", self.context.name), async move {
+            let outcome = catch_panic(self.run(deliveries)).await;
+            outcome.unwrap_or_else(|message| Err(self.error(Failure::Panic(message))))
+        });
     }
 
-    async fn run(mut self, deliveries: Receiver<Delivery>) -> Result<(), Error> {
+    async fn run(&mut self, deliveries: Receiver<Delivery>) -> Result<(), Error> {
         let stop = self.runtime.stop.clone();
         let mut backoff = Backoff::new();
         let mut outcome = self.feed.consume(deliveries).await.map_err(Failure::Sink);
@@ -101,7 +106,7 @@ impl SinkActor {
     }
 
     async fn open(&mut self) -> Result<Place, Failure> {
-        self.feed.has_unflushed = false;
+        (self.feed.has_unflushed, self.feed.unaccepted) = (false, None);
         let resume = self.feed.sink.open(&self.context).await.map_err(Failure::Sink)?;
         let mut checkpoint = match &resume {
             Resume::From(checkpoint) => checkpoint.clone(),
@@ -145,11 +150,25 @@ impl SinkActor {
     }
 
     fn error(&self, failure: Failure) -> Error {
-        let cause = match failure {
+        let batch = self.feed.unaccepted.as_ref();
+        let in_hand = batch.and_then(Batch::change_in_hand);
+        let (cause, change) = match failure {
             Failure::Engine(error) => return error,
-            Failure::Sink(SinkError::Retryable(cause) | SinkError::Fatal(cause)) => cause,
-            Failure::Sink(closed @ SinkError::Closed) => closed.to_string().into(),
+            Failure::Sink(SinkError::Fatal(cause)) => {
+                // A sink that names the table knows best which row it was.
+                let change = in_hand.filter(|change| !cause.to_string().contains(&change.table.name.to_string()));
+                (cause, change)
+            }
+            Failure::Sink(SinkError::Retryable(cause)) => (cause, None),
+            Failure::Sink(closed @ SinkError::Closed) => (closed.to_string().into(), None),
+            Failure::Panic(message) => {
+                let first = batch.filter(|_| in_hand.is_none()).and_then(|batch| batch.changes().next());
+                let near = first.map(|first| format!(" in a batch that starts with {}", first.row().label()));
+                let cause =
+                    format!("it panicked{} ({message:?}); its checkpoint stays where it was", near.unwrap_or_default());
+                (cause.into(), in_hand)
+            }
         };
-        Error::Sink { name: self.context.name.clone(), cause: cause.into() }
+        Error::Sink { name: self.context.name.clone(), row: change.map(|it| it.row().label()), cause: cause.into() }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use rowtide_core::{Error, Event, SinkError, SinkOptions, sink_fn};
+use rowtide_core::{Batch, Change, Error, Event, SinkError, SinkOptions, Value, sink_fn};
 use rowtide_testkit::{Call, MemoryStore};
 
 use crate::shop::{Shop, changes, eventually, once};
@@ -86,7 +86,7 @@ async fn a_fatal_failure_ends_every_wait_and_keeps_the_checkpoint() {
     shop.run("DELETE FROM orders");
     for outcome in [pipeline.stopped().await, pipeline.caught_up().await, pipeline.shutdown().await] {
         assert!(
-            matches!(outcome, Err(Error::Sink { name, cause }) if name == "memory" && cause.is::<std::fmt::Error>())
+            matches!(outcome, Err(Error::Sink { name, cause, .. }) if name == "memory" && cause.is::<std::fmt::Error>())
         );
     }
     assert!(pipeline.status()[0].error.is_some());
@@ -95,10 +95,32 @@ async fn a_fatal_failure_ends_every_wait_and_keeps_the_checkpoint() {
 }
 
 #[tokio::test]
-async fn a_sink_that_panics_is_named() {
-    let shop = Shop::new();
-    let outcome = once(shop.pipeline().sink("brittle", sink_fn(|_| async { panic!("on purpose") }))).await;
-    assert!(matches!(outcome, Err(Error::Panicked(role)) if role == "sink brittle"));
+async fn a_sink_that_panics_or_rejects_a_row_is_named_with_it_and_gets_it_again() {
+    let (mut shop, store) = (Shop::new(), MemoryStore::new());
+    once(shop.pipeline().sink("brittle", store.at_least_once_sink())).await.unwrap();
+    shop.run("INSERT INTO orders VALUES (2, 0), (3, 0), (4, 0)");
+    fn is_third(change: Change<'_>) -> bool {
+        change.row().value(0) == Value::Int(3)
+    }
+    type Fails = fn(&Batch) -> Result<(), SinkError>;
+    let failures: [(Fails, &str); 3] = [
+        (
+            |batch| batch.changes().try_for_each(|it| if is_third(it) { Err(SinkError::fatal("no")) } else { Ok(()) }),
+            "at the row (3) of table DB.orders: no",
+        ),
+        (
+            |batch| batch.changes().try_for_each(|it| if is_third(it) { panic!("oh\nno") } else { Ok(()) }),
+            r#"at the row (3) of table DB.orders: it panicked ("oh\nno")"#,
+        ),
+        (|_| panic!("{}", 7), r#"it panicked in a batch that starts with the row (2) of table DB.orders ("7")"#),
+    ];
+    for (fails, expected) in failures {
+        let error = once(shop.pipeline().sink("brittle", sink_fn(move |batch| async move { fails(&batch) }))).await;
+        let message = error.unwrap_err().to_string().replace(&shop.database, "DB");
+        assert!(message.starts_with(&format!("sink brittle: {expected}")), "{message}");
+    }
+    once(shop.pipeline().sink("brittle", store.at_least_once_sink())).await.unwrap();
+    assert_eq!(changes(&store.batches()), "ro1 ru1 co2 co3 co4");
 }
 
 #[tokio::test]
