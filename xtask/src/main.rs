@@ -5,6 +5,7 @@ mod cargo;
 mod demo;
 mod logged;
 mod script;
+mod stress;
 mod test;
 mod text;
 
@@ -21,6 +22,8 @@ enum Task {
     Test(test::Options),
     /// Time Rowtide and Debezium on the same server
     Bench(bench::Options),
+    /// Run the tests that are too large for CI, and print their figures
+    Stress(stress::Options),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
         Task::Demo(options) => demo::run(&options).map(|()| ExitCode::SUCCESS),
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
+        Task::Stress(options) => stress::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

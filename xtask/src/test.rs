@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use rowtide_testbed::{
@@ -40,12 +40,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let releases = if options.all_servers { Release::ALL.map(Some).to_vec() } else { vec![options.server] };
     let mut failed = Vec::new();
     for release in releases {
-        let source = match release {
-            Some(release) => MysqlServer::start_release(release, SOURCE_OPTIONS)?,
-            None => MysqlServer::start(SOURCE_OPTIONS)?,
-        };
-        if !passes_on(&source, &arguments)? {
-            failed.push(source.release().to_string());
+        let servers = Servers::start(release)?;
+        let release = servers.source.release();
+        eprintln!("Testing with the source {release}");
+        // At the root, Cargo tests every member; `--workspace` would only override a `-p`.
+        if !servers.pass(|cargo| cargo.args(&arguments))? {
+            failed.push(release.to_string());
         }
     }
     if failed.is_empty() {
@@ -55,17 +55,29 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-fn passes_on(source: &MysqlServer, arguments: &[OsString]) -> Result<bool> {
-    eprintln!("Testing with the source {}", source.release());
-    let postgres = PostgresServer::start_with(&["--max_connections=300", "--fsync=off"])?;
-    // At the root, Cargo tests every member; `--workspace` would only override a `-p`.
-    let status = cargo::command()
-        .arg("test")
-        .args(arguments)
-        .env(RELEASE_VARIABLE, source.release().to_string())
-        .env(SHARED_MYSQL_VARIABLE, source.url())
-        .env(SHARED_POSTGRES_VARIABLE, postgres.url())
-        .status()
-        .context("cannot run cargo")?;
-    Ok(status.success())
+/// The servers that tests share.
+pub struct Servers {
+    source: MysqlServer,
+    postgres: PostgresServer,
+}
+
+impl Servers {
+    pub fn start(release: Option<Release>) -> Result<Self> {
+        let source = match release {
+            Some(release) => MysqlServer::start_release(release, SOURCE_OPTIONS)?,
+            None => MysqlServer::start(SOURCE_OPTIONS)?,
+        };
+        Ok(Self { source, postgres: PostgresServer::start_with(&["--max_connections=300", "--fsync=off"])? })
+    }
+
+    /// Runs `cargo test` on them, and says whether it passed.
+    pub fn pass(&self, configure: impl FnOnce(&mut Command) -> &mut Command) -> Result<bool> {
+        let status = configure(cargo::command().arg("test"))
+            .env(RELEASE_VARIABLE, self.source.release().to_string())
+            .env(SHARED_MYSQL_VARIABLE, self.source.url())
+            .env(SHARED_POSTGRES_VARIABLE, self.postgres.url())
+            .status()
+            .context("cannot run cargo")?;
+        Ok(status.success())
+    }
 }

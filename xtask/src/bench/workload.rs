@@ -9,7 +9,7 @@ use rowtide_testbed::MysqlServer;
 use crate::script;
 
 const BULK_SCHEMA: Step = Step::Sql(include_str!("../../sql/bulk.sql"));
-const BULK_CHURN: Step = Step::Sql("CALL shop.churn()");
+const BULK_CHURN: Step = Step::Sql("CALL shop.churn(1000)");
 const BULK_DIGEST: &str = "SELECT CONCAT(COUNT(*), ' rows, sum ', SUM(total)) FROM shop.orders";
 
 pub const WORKLOADS: &[Workload] = &[

@@ -1,13 +1,16 @@
 //! The command and the library against real servers, with the source as the oracle.
 
+mod bank;
 mod cases;
 mod checks;
 mod command;
 mod copying;
 mod envelope;
 mod harness;
+mod kills;
 mod random;
 mod recovery;
 mod search;
 mod servers;
+mod stress;
 mod values;

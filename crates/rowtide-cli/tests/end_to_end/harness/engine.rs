@@ -1,6 +1,6 @@
 //! The `rowtide` command as a child process.
 
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use rowtide_testbed::{Signal, Tethered};
 use tempfile::NamedTempFile;
@@ -14,10 +14,14 @@ pub struct Engine {
 
 impl Engine {
     pub fn start(arguments: &[String], more: &[&str], stdout: Stdio) -> Self {
+        Self::start_with(|command| command.args(arguments).args(more).stdout(stdout))
+    }
+
+    pub fn start_with(configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let process = Tethered::spawn(env!("CARGO_BIN_EXE_rowtide"), Signal::Kill, |command| {
             // A zone far from UTC shows any use of local time.
-            command.args(arguments).args(more).env("TZ", "XXX-11").stdout(stdout).stderr(log.reopen().unwrap())
+            configure(command).env("TZ", "XXX-11").stderr(log.reopen().unwrap())
         });
         Self { process: process.unwrap(), log }
     }
@@ -58,6 +62,15 @@ impl Engine {
         assert!(matches!(status.code(), Some(1 | 2)), "{status}: {log}");
         let message = log.split_once("error: ").expect(&log).1;
         parts.iter().for_each(|part| assert!(message.contains(part), "no {part:?} in: {message}"));
+    }
+
+    /// Sends SIGKILL to an engine that must still be running, and returns its log.
+    pub fn kill(mut self) -> String {
+        self.assert_running();
+        // Not through the tether, which would take a moment.
+        self.process.child().kill().unwrap();
+        self.process.child().wait().unwrap();
+        self.log()
     }
 
     pub fn stop(mut self, signal: Signal) -> String {

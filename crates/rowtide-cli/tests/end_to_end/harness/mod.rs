@@ -6,6 +6,7 @@ mod index;
 mod script;
 mod source;
 mod target;
+mod trap;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ pub use source::Source;
 use source::Table;
 pub use target::Target;
 use tempfile::TempDir;
+pub use trap::Trap;
 
 /// Polls until `condition` holds, and fails with its last complaint if that takes too long.
 pub fn eventually(mut condition: impl FnMut() -> Result<(), String>) {
