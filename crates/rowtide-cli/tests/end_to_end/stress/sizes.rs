@@ -9,6 +9,7 @@ use rowtide_testbed::dialect::{numbers, show_log_status};
 use super::digest::Shape;
 use super::trial::{SINKS, Trial, assert_bounded, assert_no_recopy, print_header, print_row, rig_for_bulk};
 use super::{MB, meter};
+use crate::harness::{eventually, require};
 
 const BULK: &str = include_str!("../../../../../xtask/sql/bulk.sql");
 const RANDOM_PIECE: u64 = 255;
@@ -90,9 +91,10 @@ pub fn rows(row_bytes: u64) {
 pub fn table(bytes: u64) {
     let mut trial = blobs(WIDE_ROW);
     trial.rig.source.run("SET sql_log_bin = 0");
+    let started = Instant::now();
     insert(&mut trial, bytes, |_| {});
     let expected = trial.source();
-    println!("The table has {} rows and {} MB.", expected.rows, bytes / MB);
+    println!("The table has {} rows and {} MB, and took {:.0?} to make.", expected.rows, bytes / MB, started.elapsed());
     print_header();
     assert_bounded(&trial.measure("its copy", expected), WIDE_ROW);
 }
@@ -113,7 +115,15 @@ pub fn stalled_reader(bytes: u64, seconds: u64) {
     println!("The reader blocked for {:.0?}, while {} MB were written.", started.elapsed(), bytes / MB);
 
     let (expected, mut pipe) = (trial.source(), engine.process.child().stdout.take().unwrap());
-    trial.shape.follow(&mut pipe, &mut trial.stdout, Some(expected));
+    let (shape, mut digest) = (trial.shape, trial.stdout);
+    let reader = std::thread::spawn(move || {
+        shape.follow(&mut pipe, &mut digest, Some(expected));
+        (digest, pipe)
+    });
+    eventually(|| require(reader.is_finished(), &format!("the lines never add up to the table:\n{}", engine.log())));
+    // A closed pipe would end the engine.
+    let _pipe;
+    (trial.stdout, _pipe) = reader.join().unwrap();
     let log = engine.stop(Signal::Term);
     assert_no_recopy(&log);
     println!("The engine connected again {} times.", log.matches("trying again").count());
