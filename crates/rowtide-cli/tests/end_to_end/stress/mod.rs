@@ -35,5 +35,5 @@ scenarios! {
     stalled_reader: sizes::stalled_reader(scaled(GB), scaled(150));
     long_file: long_file::run(scaled(1 << 32));
     table: sizes::table(scaled(20 * GB));
-    scale: sizes::bulk_once_and_tenfold(scaled(100) * 10);
+    scale: sizes::bulk_once_and_tenfold(scaled(sizes::BULK_SIZE).next_multiple_of(10));
 }
