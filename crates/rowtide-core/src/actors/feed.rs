@@ -39,7 +39,7 @@ impl Feed {
     }
 
     /// Writes until the lane ends.
-    pub(super) async fn consume(&mut self, deliveries: Receiver<Delivery>) -> Result<(), SinkError> {
+    pub(super) async fn consume(&mut self, mut deliveries: Receiver<Delivery>) -> Result<(), SinkError> {
         // Where the sink stands, unless that is inside a transaction or is flushed.
         let mut to_flush: Option<Reached> = None;
         let (mut flush_at, mut flush_by) = (Instant::now(), None);

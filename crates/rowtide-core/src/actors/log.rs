@@ -62,7 +62,7 @@ impl Log {
         let (position, file) = (&mark.position, &mark.position.file);
         // A request holds only 32 bits, so a later offset is reached by reading the file from its start.
         let offset = u32::try_from(offset).unwrap_or(Position::FIRST_EVENT as u32);
-        let source = Source::start(server, session, file, offset).await?;
+        let mut source = Source::start(server, session, file, offset).await?;
         let mut reader = LogReader::new(Position { file: file.clone(), offset: offset.into() });
         let other_log = || Error::LogLost(format!("the log has other events before {position} now"));
         let reads_again = u64::from(offset) < position.offset;

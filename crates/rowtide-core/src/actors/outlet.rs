@@ -146,7 +146,7 @@ impl Outlet {
         self.withdraw_offer();
         let delivery = Delivery { batch: self.projection.apply(batch).finish(), reached };
         let size = delivery.batch.size();
-        self.seats.iter_mut().filter(|seat| seat.queue.is_empty()).for_each(|seat| seat.hindrance = Duration::ZERO);
+        self.seats.iter_mut().filter(|seat| seat.queue.is_idle()).for_each(|seat| seat.hindrance = Duration::ZERO);
         let full: Vec<_> =
             (0..self.seats.len()).filter(|&index| !self.seats[index].queue.try_send(delivery.clone(), size)).collect();
         for index in full.into_iter().rev() {
@@ -163,8 +163,7 @@ impl Outlet {
         while self.seats[index].hindrance < PATIENCE || self.stop.is_cancelled() {
             let (since, queue) = (Instant::now(), &self.seats[index].queue);
             let is_sent = timeout(LOOK_AROUND, queue.send(delivery.clone(), delivery.batch.size())).await.is_ok();
-            let is_idle =
-                |(other, seat): (usize, &Seat)| other != index && seat.queue.is_empty() && !seat.queue.is_closed();
+            let is_idle = |(other, seat): (usize, &Seat)| other != index && seat.queue.is_idle();
             if self.seats.iter().enumerate().any(is_idle) {
                 self.seats[index].hindrance += since.elapsed();
             }

@@ -7,11 +7,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 /// What a message counts for at least, which bounds their number too.
 const SMALLEST: usize = 4 << 10;
 
-/// A queue of at most `capacity` bytes, or of one message that is larger.
+/// A queue of at most `capacity` bytes, or of one message that is larger. A message counts until the next is asked for.
 pub(super) fn queue<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let (sender, receiver) = flume::bounded(capacity / SMALLEST);
     let room = Arc::new(Semaphore::new(capacity));
-    (Sender { sender, room: room.clone(), capacity }, Receiver { receiver, room })
+    (Sender { sender, room: room.clone(), capacity }, Receiver { receiver, room, in_hand: None })
 }
 
 pub(crate) struct Sender<T> {
@@ -23,6 +23,7 @@ pub(crate) struct Sender<T> {
 pub(crate) struct Receiver<T> {
     receiver: flume::Receiver<(T, OwnedSemaphorePermit)>,
     room: Arc<Semaphore>,
+    in_hand: Option<OwnedSemaphorePermit>,
 }
 
 impl<T> Sender<T> {
@@ -38,12 +39,18 @@ impl<T> Sender<T> {
         permit.is_ok_and(|permit| self.sender.try_send((message, permit)).is_ok())
     }
 
+    /// Waits until there is room for a small message.
+    pub(super) async fn has_room(&self) -> bool {
+        self.room.acquire().await.is_ok()
+    }
+
     fn weight(&self, size: usize) -> u32 {
         size.clamp(SMALLEST, self.capacity) as u32
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.sender.is_empty()
+    /// Whether the receiver is waiting for a message.
+    pub(super) fn is_idle(&self) -> bool {
+        self.room.available_permits() == self.capacity && !self.is_closed()
     }
 
     /// Whether at most a quarter of it is taken.
@@ -58,10 +65,13 @@ impl<T> Sender<T> {
 
 impl<T> Receiver<T> {
     /// `None` once the sender has gone and the queue is empty. It may be cancelled.
-    pub(super) async fn receive(&self) -> Option<T> {
+    pub(super) async fn receive(&mut self) -> Option<T> {
+        self.in_hand = None;
         // flume knows nothing of tokio's budget, so a full queue could keep other tasks off this thread.
         tokio::task::coop::consume_budget().await;
-        self.receiver.recv_async().await.ok().map(|(message, _permit)| message)
+        let (message, permit) = self.receiver.recv_async().await.ok()?;
+        self.in_hand = Some(permit);
+        Some(message)
     }
 
     pub(super) fn is_empty(&self) -> bool {

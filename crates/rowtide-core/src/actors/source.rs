@@ -57,7 +57,7 @@ impl Source {
     }
 
     /// The events that have arrived, or the error that ended the stream. It may be cancelled.
-    pub(super) async fn next(&self) -> Result<Packets, Error> {
+    pub(super) async fn next(&mut self) -> Result<Packets, Error> {
         self.events.receive().await.unwrap_or_else(|| Err(Error::Panicked("the source".into())))
     }
 
@@ -78,7 +78,8 @@ async fn forward(server: &Server, mut log: LogStream, assembler: &Sender<Result<
             server.check_unchanged().await?;
         }
         let size = events.size();
-        if !assembler.send(Ok(events), size).await {
+        // The next event may be as large, so it stays in the socket until there is room.
+        if !(assembler.send(Ok(events), size).await && assembler.has_room().await) {
             return Ok(());
         }
     }

@@ -1,7 +1,7 @@
 //! Reads a table in ranges of its key, on several connections, each range in a short view of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rowtide_model::{Table, TableName, ValueBuffer};
 use tokio::sync::Semaphore;
@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::paging::Paging;
 use super::select::{new_chunk, push_row, select};
-use super::step::{Fault, News, Step, Steps};
+use super::step::{Fault, HEAVY_BYTES, News, Step, Steps};
 use super::{CopyLimits, Key};
 use crate::Error;
 use crate::server::{Server, Session, wait_until_visible};
@@ -27,6 +27,8 @@ struct Reader {
     limits: CopyLimits,
     /// How many rows make about [`CHUNK_BYTES`], going by the last chunk.
     chunk_rows: AtomicUsize,
+    /// Whether the last chunk was heavy, or there has been none. Ranges are then read one at a time.
+    is_heavy: AtomicBool,
 }
 
 /// A range that is being read, as one chunk or several.
@@ -50,12 +52,13 @@ pub(super) async fn read(
     server.give_back(session);
 
     let chunk_rows = AtomicUsize::new(FIRST_CHUNK_ROWS.min(limits.chunk_rows));
-    let reader = Arc::new(Reader { server, table: schema.table.clone(), paging, limits, chunk_rows });
+    let (table, is_heavy) = (schema.table.clone(), AtomicBool::new(true));
+    let reader = Arc::new(Reader { server, table, paging, limits, chunk_rows, is_heavy });
     let (ranges, in_order) = flume::bounded::<Range>(limits.connections);
     let forward = async {
         while let Ok(range) = in_order.recv_async().await {
             while let Ok(chunk) = range.chunks.recv_async().await {
-                steps.send(chunk.due, chunk.news).await?;
+                steps.pass_on(chunk).await?;
             }
             range.task.await.map_err(|_| Error::Panicked("a copy's reader".into()))??;
         }
@@ -71,7 +74,8 @@ impl Reader {
         let keys = Arc::new(Table::new(self.table.name.clone(), key_columns, (0..self.table.key.len()).collect()));
         let connections = Arc::new(Semaphore::new(self.limits.connections));
         loop {
-            let permit = connections.clone().acquire_owned().await;
+            let share = if self.is_heavy.load(Relaxed) { self.limits.connections } else { 1 };
+            let permit = connections.clone().acquire_many_owned(share as u32).await;
             let mut session = self.server.session().await?;
             let rows = self.chunk_rows.load(Relaxed);
             let upto = self.nth_key(&mut session, &keys, after.as_ref(), rows).await?;
@@ -139,6 +143,7 @@ impl Reader {
             if count > 0 {
                 limit = (count * CHUNK_BYTES / chunk.size()).clamp(1, self.limits.chunk_rows);
                 self.chunk_rows.store(limit, Relaxed);
+                self.is_heavy.store(chunk.size() > HEAVY_BYTES, Relaxed);
             }
             if is_whole {
                 self.server.give_back(session);

@@ -3,9 +3,14 @@
 use rowtide_decode::DecodeError;
 use rowtide_model::{BatchBuilder, Position};
 
+use tokio::sync::oneshot;
+
 use super::Key;
 use crate::Error;
 use crate::server::Description;
+
+/// Rows past this size are read one step at a time, so that no queue holds several.
+pub(super) const HEAVY_BYTES: usize = 8 << 20;
 
 /// The assembler takes a step only once the stream has reached `due`, the end of the log after the step's read.
 /// Any statement that spoiled the read comes before that, and ends the attempt first.
@@ -13,6 +18,8 @@ use crate::server::Description;
 pub(crate) struct Step {
     pub(super) due: Position,
     pub(super) news: News,
+    /// Its sender waits until this is dropped, if the step is heavy.
+    _taken: oneshot::Sender<()>,
 }
 
 #[derive(Debug)]
@@ -68,6 +75,16 @@ impl Steps {
     }
 
     pub(crate) async fn send(&self, due: Position, news: News) -> Result<(), Error> {
-        self.0.send_async(Step { due, news }).await.map_err(|_| Error::Stopped)
+        let is_heavy = matches!(&news, News::Chunk { rows, .. } | News::Part { rows, .. } if rows.size() > HEAVY_BYTES);
+        let (_taken, is_taken) = oneshot::channel();
+        self.pass_on(Step { due, news, _taken }).await?;
+        if is_heavy {
+            let _ = is_taken.await;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn pass_on(&self, step: Step) -> Result<(), Error> {
+        self.0.send_async(step).await.map_err(|_| Error::Stopped)
     }
 }

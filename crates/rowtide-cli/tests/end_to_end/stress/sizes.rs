@@ -87,7 +87,10 @@ pub fn rows(row_bytes: u64) {
     let expected = trial.source();
     println!("Eight rows of {} MB are inserted, two updated and one deleted.", row_bytes / MB);
     print_header();
-    assert_bounded(&[trial.measure("their log", expected), trial.measure("their copy", expected)].concat(), row_bytes);
+    // An update holds its row twice.
+    assert_bounded(&trial.measure("their log", expected), 2 * row_bytes);
+    print_header();
+    assert_bounded(&trial.measure("their copy", expected), row_bytes);
 }
 
 pub fn table(bytes: u64) {
