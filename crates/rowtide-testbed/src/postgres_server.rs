@@ -57,6 +57,12 @@ impl PostgresServer {
         self.process.end(signal)
     }
 
+    /// Makes the server turn away new clients, and end once the others have left.
+    pub fn drain(&self) -> Result<()> {
+        let arguments = ["stop", "--pgdata=data", "--mode=smart", "--no-wait"];
+        self.launcher.run(&self.postgres.with_file_name("pg_ctl"), &arguments)
+    }
+
     /// Starts a stopped server with the same port, data and options.
     pub fn start_again(&mut self) -> Result<()> {
         self.process = serve(&self.launcher, &self.postgres, &self.options, self.port)?;
@@ -86,7 +92,9 @@ impl PostgresServer {
 
 fn serve(launcher: &Launcher, postgres: &Path, options: &[String], port: u16) -> Result<Tethered> {
     let pid_file = launcher.folder().join("data/postmaster.pid");
-    let ready = || fs::read_to_string(&pid_file).is_ok_and(|text| text.lines().any(|line| line.trim() == "ready"));
+    // A standby that takes no connections is as ready as it gets.
+    let is_up = |line: &str| matches!(line.trim(), "ready" | "standby");
+    let ready = || fs::read_to_string(&pid_file).is_ok_and(|text| text.lines().any(is_up));
     let base = ["-D", "data", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", &format!("--port={port}")];
     launcher.serve(postgres, &[&base.map(String::from), options].concat(), ready)
 }

@@ -5,12 +5,14 @@ use std::iter::repeat_n;
 use sqlx::AssertSqlSafe;
 
 use crate::arrays::Parameters;
-use crate::encode::Encoder;
-use crate::error::{Error, FOREIGN_KEY_VIOLATION, Result, SHOWN_KEY_LENGTH, UNIQUE_VIOLATION};
+use crate::encode::{Encoder, split_field};
+use crate::error::{EXCLUSION_VIOLATION, Error, Result, UNIQUE_VIOLATION};
 use crate::layout::{Column, name_list};
 use crate::pending::{NetChange, Pending};
 use crate::registry::{self, Target};
+use crate::search::{self, Rejected, Search};
 use crate::session::Session;
+use crate::types::PgType;
 use crate::{stand_ins, statements};
 
 /// Fewer bytes of new rows are not worth the two round trips of a COPY.
@@ -32,6 +34,16 @@ enum Method {
     Replace,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    Delete,
+    Upsert,
+    Copy,
+}
+
+/// One statement, and the changes that it is for. They are all of one table, and there is at least one.
+type Statement<'a> = (Verb, Vec<&'a NetChange>);
+
 pub async fn apply(session: &mut Session, pending: &mut Pending) -> Result<()> {
     if pending.is_empty() {
         return Ok(());
@@ -41,22 +53,21 @@ pub async fn apply(session: &mut Session, pending: &mut Pending) -> Result<()> {
         stand_ins::keep_keys_apart(session, encoder, changes).await?;
     }
     session.mark().await?;
-    let (mut method, mut done) = (Method::Copy, 0);
-    while let Some(changes) = tables.get(done) {
-        let Err(error) = write(session, encoder, changes, method).await else {
-            done += 1;
-            continue;
-        };
-        method = match (error.code(), method) {
-            (UNIQUE_VIOLATION, Method::Copy) => Method::Upsert,
-            (UNIQUE_VIOLATION, Method::Upsert) => Method::Replace,
-            _ => return Err(explain(session, encoder, changes, method, error).await),
-        };
-        session.undo().await?;
-        done = 0;
+    for method in [Method::Copy, Method::Upsert, Method::Replace] {
+        let mut statements = Vec::new();
+        for changes in &tables {
+            statements.extend(plan(session, encoder, changes, method).await?);
+        }
+        match run_all(session, encoder, &statements).await {
+            Ok(()) => break,
+            Err((_, error)) if method.gives_way(&error) => session.undo().await?,
+            Err((at, error)) => return Err(explain(session, encoder, &statements[..=at], method, error).await),
+        }
     }
     for changes in &tables {
-        stand_ins::record(session, encoder, changes).await?;
+        let recorded = stand_ins::record(session, encoder, changes).await;
+        recorded
+            .map_err(|error| error.context(format!("cannot keep the originals of {}", changes[0].target.source)))?;
     }
     if pending.is_oversized() {
         sqlx::Connection::shrink_buffers(session.connection());
@@ -65,59 +76,95 @@ pub async fn apply(session: &mut Session, pending: &mut Pending) -> Result<()> {
     Ok(())
 }
 
-/// Applies `changes`, which are all of one table.
-async fn write(session: &mut Session, encoder: &Encoder, changes: &[NetChange], method: Method) -> Result<()> {
-    let target = &changes[0].target;
-    let Target { relation, layout, .. } = &**target;
+impl Method {
+    fn gives_way(self, error: &Error) -> bool {
+        self != Self::Replace && matches!(error.code(), UNIQUE_VIOLATION | EXCLUSION_VIOLATION)
+    }
+}
 
+/// The statements for `changes`, which are all of one table.
+async fn plan<'a>(
+    session: &mut Session,
+    encoder: &Encoder,
+    changes: &'a [NetChange],
+    method: Method,
+) -> Result<Vec<Statement<'a>>> {
+    let Target { relation, layout, .. } = &*changes[0].target;
     let is_large_update = |net: &NetChange| !net.is_new && encoder.fields(net.row).len() > MAX_UPSERT_BYTES;
     let wants_replacing = |net: &NetChange| net.writes > 0 && (method == Method::Replace || is_large_update(net));
     let may_replace =
         layout.has_key() && changes.iter().any(wants_replacing) && !registry::is_referenced(session, relation).await?;
     let is_replaced = |net: &NetChange| may_replace && wants_replacing(net);
 
-    let deleted: Vec<_> = changes.iter().filter(|net| net.deletes > 0 || is_replaced(net)).collect();
-    if !deleted.is_empty() {
-        let identities = deleted.iter().map(|net| encoder.fields(net.identity));
-        let mut parameters = Parameters::from_rows(layout.identity(), identities)?;
-        if !layout.has_key() {
-            parameters = parameters.and(deleted.iter().map(|net| i64::from(net.deletes)).collect::<Vec<_>>())?;
-        }
-        session.run_with(statements::delete(relation, layout), parameters.0).await?;
+    let deleted = changes.iter().filter(|net| net.deletes > 0 || is_replaced(net)).collect();
+    let is_copied = |net: &&NetChange| !layout.has_key() || is_replaced(net) || (method == Method::Copy && net.is_new);
+    let (mut copied, mut upserted): (Vec<_>, Vec<_>) = changes.iter().filter(|net| net.writes > 0).partition(is_copied);
+    if copied.iter().map(|net| encoder.fields(net.row).len() * net.writes as usize).sum::<usize>() < MIN_COPY_BYTES {
+        upserted.append(&mut copied);
     }
+    let statements = [(Verb::Delete, deleted), (Verb::Upsert, upserted), (Verb::Copy, copied)];
+    Ok(statements.into_iter().filter(|(_, changes)| !changes.is_empty()).collect())
+}
 
-    let (mut new, mut upserted) = (Vec::new(), Vec::new());
-    for net in changes {
-        let rows = if method == Method::Copy && (net.is_new || is_replaced(net)) { &mut new } else { &mut upserted };
-        rows.extend(repeat_n(encoder.fields(net.row), net.writes as usize));
-    }
-    if new.iter().map(|row| row.len()).sum::<usize>() < MIN_COPY_BYTES {
-        upserted.append(&mut new);
-    }
-    if !upserted.is_empty() {
-        let select = format!("SELECT {}", statements::unnest(&layout.columns, statements::numbered));
-        let parameters = Parameters::from_rows(&layout.columns, upserted)?;
-        session.run_with(statements::upsert(relation, layout, &select), parameters.0).await?;
-    }
-    if !new.is_empty() {
-        copy(session, target, &new).await?;
+/// An error comes with the position of its statement.
+async fn run_all(
+    session: &mut Session,
+    encoder: &Encoder,
+    statements: &[Statement<'_>],
+) -> std::result::Result<(), (usize, Error)> {
+    for (at, (verb, changes)) in statements.iter().enumerate() {
+        run(session, encoder, *verb, changes).await.map_err(|error| (at, error))?;
     }
     Ok(())
 }
 
-async fn copy(session: &mut Session, target: &Target, rows: &[&[u8]]) -> Result<()> {
-    let statement = statements::copy_in(&target.relation, &name_list(&target.layout.columns), false);
+async fn run(session: &mut Session, encoder: &Encoder, verb: Verb, changes: &[&NetChange]) -> Result<()> {
+    match verb {
+        Verb::Delete => delete(session, encoder, changes).await,
+        Verb::Upsert => upsert(session, encoder, changes).await,
+        Verb::Copy => copy(session, encoder, changes).await,
+    }
+}
+
+async fn delete(session: &mut Session, encoder: &Encoder, changes: &[&NetChange]) -> Result<()> {
+    let Target { relation, layout, .. } = &*changes[0].target;
+    let mut parameters =
+        Parameters::from_rows(layout.identity(), changes.iter().map(|net| encoder.fields(net.identity)))?;
+    if session.is_careful {
+        session.run_with(statements::lock(relation, layout), parameters.0.clone()).await?;
+    }
+    if !layout.has_key() {
+        parameters = parameters.and(changes.iter().map(|net| i64::from(net.deletes)).collect::<Vec<_>>())?;
+    }
+    let delete = sqlx::query_scalar_with(AssertSqlSafe(statements::delete(relation, layout)), parameters.0);
+    let is_complete: bool = delete.fetch_one(session.connection()).await?;
+    if is_complete || session.is_careful { Ok(()) } else { Err(Error::missed_rows()) }
+}
+
+async fn upsert(session: &mut Session, encoder: &Encoder, changes: &[&NetChange]) -> Result<()> {
+    let Target { relation, layout, .. } = &*changes[0].target;
+    let select = format!("SELECT {}", statements::unnest(&layout.columns, statements::numbered));
+    let rows = changes.iter().flat_map(|net| repeat_n(encoder.fields(net.row), net.writes as usize));
+    let parameters = Parameters::from_rows(&layout.columns, rows)?;
+    session.run_with(statements::upsert(relation, layout, &select), parameters.0).await
+}
+
+async fn copy(session: &mut Session, encoder: &Encoder, changes: &[&NetChange]) -> Result<()> {
+    let Target { relation, layout, .. } = &*changes[0].target;
+    let statement = statements::copy_in(relation, &name_list(&layout.columns), false);
     let mut copy = session.connection().copy_in_raw(&statement).await?;
-    let field_count = (target.layout.columns.len() as u16).to_be_bytes();
+    let field_count = (layout.columns.len() as u16).to_be_bytes();
     let mut chunk = Vec::with_capacity(2 * COPY_CHUNK_BYTES + 2);
     chunk.extend_from_slice(COPY_HEADER);
-    for row in rows {
-        chunk.extend_from_slice(&field_count);
-        for part in row.chunks(COPY_CHUNK_BYTES) {
-            chunk.extend_from_slice(part);
-            if chunk.len() >= COPY_CHUNK_BYTES {
-                copy.send(&chunk[..]).await?;
-                chunk.clear();
+    for net in changes {
+        for row in repeat_n(encoder.fields(net.row), net.writes as usize) {
+            chunk.extend_from_slice(&field_count);
+            for part in row.chunks(COPY_CHUNK_BYTES) {
+                chunk.extend_from_slice(part);
+                if chunk.len() >= COPY_CHUNK_BYTES {
+                    copy.send(&chunk[..]).await?;
+                    chunk.clear();
+                }
             }
         }
     }
@@ -127,53 +174,59 @@ async fn copy(session: &mut Session, target: &Target, rows: &[&[u8]]) -> Result<
     Ok(())
 }
 
-/// Adds to `error` the table and, where it can be found, the row.
+/// Adds to `error`, which the last of `statements` gave, the table and, where it can be found, the row.
 async fn explain(
     session: &mut Session,
     encoder: &Encoder,
-    changes: &[NetChange],
+    statements: &[Statement<'_>],
     method: Method,
     error: Error,
 ) -> Error {
-    let target = &changes[0].target;
-    // These two depend on other rows, and the server's message has the values.
-    let by_itself = error.rejects_row() && !matches!(error.code(), UNIQUE_VIOLATION | FOREIGN_KEY_VIOLATION);
-    if by_itself
-        && target.layout.has_key()
-        && let Ok(key) = rejected_key(session, encoder, changes, method).await
+    let (failed, earlier) = statements.split_last().expect("one has failed");
+    let table = &failed.1[0].target.source;
+    if error.rejects_row()
+        && let Ok(Some(rejected)) = find_rejected(session, encoder, earlier, failed).await
+        && !method.gives_way(&rejected.error)
     {
-        return error.context(format!("Postgres rejects the row {key} of table {}", target.source));
+        return rejected.in_table(table);
     }
-    error.context(format!("cannot write to table {}", target.source))
+    error.context(format!("cannot write to table {table}"))
 }
 
-/// Finds a rejected row by halving, since the server does not say which of a statement's rows it was.
-async fn rejected_key(
+async fn find_rejected(
     session: &mut Session,
     encoder: &Encoder,
-    mut suspects: &[NetChange],
-    method: Method,
-) -> Result<String> {
-    // A replayed key must not pass for the rejected row.
-    let method = if method == Method::Copy { Method::Upsert } else { method };
+    earlier: &[Statement<'_>],
+    (verb, changes): &Statement<'_>,
+) -> Result<Option<Rejected>> {
     session.undo().await?;
-    while suspects.len() > 1 {
-        let (first, second) = suspects.split_at(suspects.len() / 2);
-        suspects = match write(session, encoder, first, method).await {
-            Ok(()) => second,
-            Err(error) if error.rejects_row() => first,
-            Err(error) => return Err(error),
-        };
-        session.undo().await?;
+    run_all(session, encoder, earlier).await.map_err(|(_, error)| error)?;
+    // A replayed key must not pass for the rejected row.
+    let verb = if *verb == Verb::Copy && changes[0].target.layout.has_key() { Verb::Upsert } else { *verb };
+    let mut search = Search::among(changes.len() as u64);
+    while let Some(half) = search.half(session).await? {
+        let half = &changes[half.start as usize..half.end as usize];
+        let outcome = run(session, encoder, verb, half).await;
+        if let Some(error) = search.note(session, outcome).await? {
+            return Ok(Some(Rejected { row: show_key(session, encoder, half[0]).await?, error }));
+        }
     }
-    show_key(session, encoder, &suspects[0]).await
+    Ok(None)
 }
 
-/// The key of a row for people, as the server prints it.
+/// The identity of a row for people, as the server prints it. JSON is left out, which the server may not even read.
 pub async fn show_key(session: &mut Session, encoder: &Encoder, net: &NetChange) -> Result<String> {
-    let key = &net.target.layout.key;
-    let columns = statements::unnest(key, Column::quoted);
-    let sql = format!("SELECT left(to_json(k.*)::text, {SHOWN_KEY_LENGTH}) FROM (SELECT {columns}) k");
-    let parameters = Parameters::from_rows(key, [encoder.fields(net.identity)])?;
+    let (mut columns, mut fields, mut rest) = (Vec::new(), Vec::new(), encoder.fields(net.identity));
+    for column in net.target.layout.identity() {
+        let field;
+        (field, rest) = split_field(rest);
+        if column.ty != PgType::Jsonb {
+            columns.push(column.clone());
+            fields.extend_from_slice(field);
+        }
+    }
+    let sql =
+        format!("SELECT {} FROM (SELECT {}) t", search::shown(&columns), statements::unnest(&columns, Column::quoted));
+    let parameters = Parameters::from_rows(&columns, [&fields[..]])?;
     Ok(sqlx::query_scalar_with(AssertSqlSafe(sql), parameters.0).fetch_one(session.connection()).await?)
 }

@@ -50,6 +50,11 @@ impl Encoder {
         self.originals = Vec::new();
     }
 
+    /// Forgets the row that was pushed last.
+    pub fn pop(&mut self, row: Encoded) {
+        self.bytes.truncate(row.start);
+    }
+
     pub fn fields(&self, row: Encoded) -> &[u8] {
         &self.bytes[row.start..row.fields_end]
     }

@@ -51,7 +51,7 @@ pub async fn create_indexes(session: &mut Session, relation: &Relation, wanted: 
         let name = catalog.name(relation, columns);
         if !catalog.indexes.contains(&name) {
             let parts = if is_hashed(columns) { row_hash(columns, Column::quoted) } else { name_list(columns) };
-            session.run_ddl(&format!("CREATE INDEX {} ON {relation} ({parts})", quote(&name))).await?;
+            session.run_ddl_amid_changes(&format!("CREATE INDEX {} ON {relation} ({parts})", quote(&name))).await?;
             catalog.indexes.push(name);
         }
     }

@@ -8,7 +8,8 @@ use crate::names::Relation;
 use crate::own_schema::ensure_schema;
 use crate::registry::{self, Entry, Registry, Shape};
 use crate::session::Session;
-use crate::{foreign_keys, stand_ins, statements, switch};
+use crate::switch::Switch;
+use crate::{foreign_keys, stand_ins, statements};
 
 /// Creates the table, or a staging table if the sink has it already.
 pub async fn start_copy(session: &mut Session, registry: &Registry, table: &Table) -> Result<()> {
@@ -45,7 +46,9 @@ async fn end_recopy(session: &mut Session, registry: &Registry, table: &Table, m
         entry.shape = Shape::of(&layout);
     }
     foreign_keys::drop_indexes_except(session, &live, &foreign_keys::indexes(table)).await?;
-    switch::switch(session, &live, &entry.shape, &staging, &layout).await?;
+    Switch { source: &table.name, live: &live, old: &entry.shape, staging: &staging, layout: &layout }
+        .run(session)
+        .await?;
     session.run(format!("DROP TABLE {staging}")).await?;
     if entry.has_stand_ins {
         stand_ins::switch(session, entry.id).await?;
@@ -59,7 +62,7 @@ pub async fn drop_table(session: &mut Session, registry: &Registry, source: &Tab
     if entry.exists {
         let live = Relation::live(source);
         session.mark().await?;
-        match session.run(format!("DROP TABLE {live}")).await {
+        match session.run_ddl(&format!("DROP TABLE {live}")).await {
             Err(error) if error.code() == DEPENDENT_OBJECTS => {
                 tracing::warn!("the source dropped table {source}; it is only emptied, as other objects depend on it");
                 session.undo().await?;

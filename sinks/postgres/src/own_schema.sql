@@ -14,6 +14,7 @@ CREATE TABLE rowtide.tables (
     columns text[] NOT NULL,
     types text[] NOT NULL,
     key_columns text[] NOT NULL,
+    identity_columns text[] NOT NULL,
     recopying boolean NOT NULL DEFAULT false,
     deselected boolean NOT NULL DEFAULT false,
     has_stand_ins boolean NOT NULL DEFAULT false,

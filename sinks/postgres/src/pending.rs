@@ -13,6 +13,10 @@ use crate::registry::Target;
 /// How many bytes may wait before they go into the open transaction.
 const LIMIT: usize = 4 << 20;
 
+/// What one more change of a row that waits counts for. It takes no memory, and each delete of some of many equal
+/// rows steps over those deleted before, so as many as the server can hold go together.
+const REPEAT_BYTES: usize = 2;
+
 /// What is to be done to the rows with one identity: first the deletes, then the writes.
 pub struct NetChange {
     pub target: Arc<Target>,
@@ -35,6 +39,7 @@ pub struct Pending {
     index: HashTable<(u64, usize)>,
     /// The ids of the tables that `changes` are of.
     tables: foldhash::HashSet<i64>,
+    repeats: usize,
     hasher: foldhash::fast::RandomState,
 }
 
@@ -48,7 +53,7 @@ impl Pending {
     }
 
     pub fn is_full(&self) -> bool {
-        self.encoder.size() + size_of_val(&self.changes[..]) >= LIMIT
+        self.encoder.size() + size_of_val(&self.changes[..]) + self.repeats * REPEAT_BYTES >= LIMIT
     }
 
     /// Whether a large row has taken it far past the limit.
@@ -59,7 +64,8 @@ impl Pending {
     pub fn push(&mut self, target: &Arc<Target>, change: Change<'_>) -> Result<()> {
         if target.layout.has_key() {
             let row = change.after.map(|row| self.encoder.push(row, &target.layout.columns)).transpose()?;
-            let net = self.net_change(target, change.row(), change.op != Op::Update)?;
+            let at = self.net_change(target, change.row(), change.op != Op::Update)?;
+            let net = &mut self.changes[at];
             net.is_new &= row.is_some();
             net.row = row.unwrap_or(net.identity);
             (net.deletes, net.writes) = if row.is_some() { (0, 1) } else { (1, 0) };
@@ -69,9 +75,11 @@ impl Pending {
         let has_virtual = target.layout.identity().len() < columns.len();
         for (row, is_write) in [(change.before, false), (change.after, true)] {
             let Some(row) = row else { continue };
-            let whole = has_virtual.then(|| self.encoder.push(row, columns)).transpose()?;
-            let net = self.net_change(target, row, true)?;
-            net.row = whole.unwrap_or(net.identity);
+            let at = self.net_change(target, row, true)?;
+            let net = &mut self.changes[at];
+            if has_virtual && net.writes == 0 && (is_write || net.deletes == 0) {
+                net.row = self.encoder.push(row, columns)?;
+            }
             match is_write {
                 true => net.writes += 1,
                 false if net.writes > 0 => net.writes -= 1,
@@ -81,7 +89,8 @@ impl Pending {
         Ok(())
     }
 
-    fn net_change(&mut self, target: &Arc<Target>, row: Row<'_>, is_new: bool) -> Result<&mut NetChange> {
+    /// The position of the net change for the identity of `row`.
+    fn net_change(&mut self, target: &Arc<Target>, row: Row<'_>, is_new: bool) -> Result<usize> {
         let identity = self.encoder.push(row, target.layout.identity())?;
         let bytes = self.encoder.exact(identity);
         let hash = self.hasher.hash_one((target.id, bytes));
@@ -94,8 +103,11 @@ impl Pending {
             }
             let target = target.clone();
             self.changes.push(NetChange { target, identity, row: identity, deletes: 0, writes: 0, is_new });
+        } else {
+            self.encoder.pop(identity);
+            self.repeats += 1;
         }
-        Ok(&mut self.changes[at])
+        Ok(at)
     }
 
     /// The net changes, table by table in the order in which the tables were created. Nothing may be pushed until
@@ -110,5 +122,6 @@ impl Pending {
         self.changes.clear();
         self.index.clear();
         self.tables.clear();
+        self.repeats = 0;
     }
 }

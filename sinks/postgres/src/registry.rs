@@ -43,13 +43,15 @@ pub struct Shape {
     pub columns: Vec<String>,
     pub types: Vec<String>,
     pub key: Vec<String>,
+    /// The columns that its index is on: the key, or else those that are stored.
+    pub identity: Vec<String>,
 }
 
 impl Shape {
     pub fn of(layout: &Layout) -> Self {
         let names = |columns: &[Column]| columns.iter().map(|column| column.name.clone()).collect();
         let types = layout.columns.iter().map(|column| column.ty.to_string()).collect();
-        Self { columns: names(&layout.columns), types, key: names(&layout.key) }
+        Self { columns: names(&layout.columns), types, key: names(&layout.key), identity: names(layout.identity()) }
     }
 
     pub fn type_of(&self, column: &str) -> Option<&str> {
@@ -91,7 +93,7 @@ impl Registry {
     pub async fn find(&self, session: &mut Session, source: &TableName) -> Result<Option<Entry>> {
         let row = sqlx::query_as(
             "SELECT id, (relation = to_regclass($4)) IS TRUE, recopying, deselected, has_stand_ins,
-                    columns, types, key_columns
+                    columns, types, key_columns, identity_columns
              FROM rowtide.tables WHERE sink = $1 AND source_database = $2 AND source_table = $3",
         )
         .bind(&self.sink)
@@ -100,23 +102,38 @@ impl Registry {
         .bind(Relation::live(source).to_string())
         .fetch_optional(session.connection())
         .await?;
-        Ok(row.map(|(id, exists, recopying, deselected, has_stand_ins, columns, types, key)| Entry {
+        Ok(row.map(|(id, exists, recopying, deselected, has_stand_ins, columns, types, key, identity)| Entry {
             id,
             exists,
             recopying,
             deselected,
             has_stand_ins,
-            shape: Shape { columns, types, key },
+            shape: Shape { columns, types, key, identity },
         }))
+    }
+
+    /// Fails if a crash would empty one of the tables. Every crash is followed by this check.
+    pub async fn check_logged(&self, session: &mut Session) -> Result<()> {
+        let unlogged = sqlx::query_scalar(
+            "SELECT relation::text FROM rowtide.tables
+             WHERE sink = $1 AND NOT deselected AND (SELECT relpersistence FROM pg_class WHERE oid = relation) = 'u'",
+        );
+        let unlogged: Option<String> = unlogged.bind(&self.sink).fetch_optional(session.connection()).await?;
+        let Some(table) = unlogged else { return Ok(()) };
+        Err(Error::fatal(
+            format!("table {table} was made UNLOGGED, so a crash of Postgres empties it"),
+            "make it LOGGED; if there was a crash, delete this sink's row of rowtide.checkpoints to copy every table again",
+        ))
     }
 
     /// Records that the live table of `source` is this sink's, has `shape`, and gets the changes.
     pub async fn register(&self, session: &mut Session, source: &TableName, shape: &Shape) -> Result<()> {
         sqlx::query(
-            "INSERT INTO rowtide.tables (sink, source_database, source_table, relation, columns, types, key_columns)
-             VALUES ($1, $2, $3, $4::regclass, $5, $6, $7)
+            "INSERT INTO rowtide.tables
+                 (sink, source_database, source_table, relation, columns, types, key_columns, identity_columns)
+             VALUES ($1, $2, $3, $4::regclass, $5, $6, $7, $8)
              ON CONFLICT (sink, source_database, source_table) DO UPDATE SET relation = excluded.relation,
-                 columns = $5, types = $6, key_columns = $7, recopying = false, deselected = false",
+                 columns = $5, types = $6, key_columns = $7, identity_columns = $8, recopying = false, deselected = false",
         )
         .bind(&self.sink)
         .bind(&source.database)
@@ -125,6 +142,7 @@ impl Registry {
         .bind(&shape.columns)
         .bind(&shape.types)
         .bind(&shape.key)
+.bind(&shape.identity)
         .execute(session.connection())
         .await?;
         Ok(())

@@ -35,7 +35,7 @@ impl<'a> Reload<'a> {
         drop(rows);
         file.flush().await.map_err(failed)?;
         file.rewind().await.map_err(failed)?;
-        session.run_ddl(&format!("TRUNCATE ONLY {table}")).await.map_err(blocked)?;
+        truncate(session, table).await?;
         Ok(Self { table, rows: file.into_inner() })
     }
 
@@ -46,4 +46,8 @@ impl<'a> Reload<'a> {
         copy.finish().await?;
         Ok(())
     }
+}
+
+pub async fn truncate(session: &mut Session, table: &Relation) -> Result<()> {
+    session.run_ddl(&format!("TRUNCATE ONLY {table}")).await.map_err(blocked)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::postgres::PgArguments;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
-use crate::error::Result;
+use crate::error::{OBJECT_IN_USE, Result};
 
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -19,11 +19,14 @@ enum Transaction {
 pub struct Session {
     connection: PgConnection,
     transaction: Transaction,
+    /// Whether to spend round trips on what is rarely needed: to lock rows before they are changed by their place,
+    /// and to set a mark before each statement of an action. A failure asks for it, and the engine then replays.
+    pub is_careful: bool,
 }
 
 impl Session {
     pub fn new(connection: PgConnection) -> Self {
-        Self { connection, transaction: Transaction::None }
+        Self { connection, transaction: Transaction::None, is_careful: false }
     }
 
     pub fn connection(&mut self) -> &mut PgConnection {
@@ -46,6 +49,16 @@ impl Session {
     pub async fn run_ddl(&mut self, sql: &str) -> Result<()> {
         self.begin().await?;
         self.run(format!("SET CONSTRAINTS ALL IMMEDIATE; {sql}; SET CONSTRAINTS ALL DEFERRED")).await
+    }
+
+    /// Runs DDL where deferred constraints may not hold yet, and checks them only if Postgres insists.
+    pub async fn run_ddl_amid_changes(&mut self, sql: &str) -> Result<()> {
+        self.mark().await?;
+        match self.run(sql).await {
+            Err(error) if error.code() == OBJECT_IN_USE => self.undo().await?,
+            other => return other,
+        }
+        self.run_ddl(sql).await
     }
 
     /// Opens the transaction, unless it is open.
@@ -76,6 +89,14 @@ impl Session {
             Transaction::None => self.run(last).await,
             _ => self.run(format!("{last}; COMMIT")).await,
         }
+    }
+
+    /// Rolls back, frees the sink's lock and ends the session. Says whether the server confirmed that.
+    pub async fn release(mut self) -> bool {
+        let released = self.run("ROLLBACK; SELECT pg_advisory_unlock_all()");
+        let is_released = matches!(tokio::time::timeout(GOODBYE_TIMEOUT, released).await, Ok(Ok(())));
+        self.close().await;
+        is_released
     }
 
     /// Ends the session, which rolls back and frees its locks.

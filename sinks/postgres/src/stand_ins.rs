@@ -21,6 +21,12 @@ use crate::registry::Target;
 use crate::session::Session;
 use crate::statements::{given, numbered, unnest};
 
+/// How many bytes of records go into one statement. Each repeats its row's identity, so they can far outweigh the rows.
+const STATEMENT_BYTES: usize = 4 << 20;
+
+/// A row's identity, a column's name, an original and a count.
+type Record<'a> = (&'a [u8], &'a str, &'a [u8], i64);
+
 /// SQL for the `row_key` of a row that has `value` in each column of its identity.
 pub fn row_key(target: &Target, value: impl Fn(&Column) -> String) -> String {
     let values = target.layout.identity().iter().map(|column| format!("{} AS {}", value(column), column.quoted()));
@@ -166,18 +172,27 @@ async fn add(
     copies: fn(&NetChange) -> i64,
 ) -> Result<bool> {
     let target = &changes[0].target;
-    let (mut identities, mut names, mut originals, mut counts) = (vec![], vec![], vec![], vec![]);
+    let (mut records, mut bytes, mut has_any) = (Vec::new(), 0, false);
     for net in changes.iter().filter(|net| net.row.has_stand_ins() && copies(net) != 0) {
         for (column, original) in encoder.originals(net.row) {
-            identities.push(encoder.fields(net.identity));
-            names.push(target.layout.columns[column].name.as_str());
-            originals.push(original);
-            counts.push(copies(net));
+            if bytes >= STATEMENT_BYTES {
+                send(session, target, &std::mem::take(&mut records)).await?;
+                bytes = 0;
+            }
+            let (identity, name) = (encoder.fields(net.identity), target.layout.columns[column].name.as_str());
+            records.push((identity, name, original, copies(net)));
+            bytes += size_of::<Record>() + identity.len() + name.len() + original.len();
+            has_any = true;
         }
     }
-    if identities.is_empty() {
-        return Ok(false);
+    if has_any {
+        send(session, target, &records).await?;
     }
+    Ok(has_any)
+}
+
+async fn send(session: &mut Session, target: &Target, records: &[Record<'_>]) -> Result<()> {
+    let (identities, names, originals, counts): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = records.iter().copied().collect();
     let identity = target.layout.identity();
     let parameters = Parameters::from_rows(identity, identities)?;
     let parameters = parameters.and(names)?.and(originals)?.and(counts)?;
@@ -188,8 +203,7 @@ async fn add(
         given_row_key(target),
         unnest(identity, numbered)
     );
-    session.run_with(add_records(target, &select), parameters.0).await?;
-    Ok(true)
+    session.run_with(add_records(target, &select), parameters.0).await
 }
 
 /// Deletes the records of a table's staged rows, or those of its live ones.

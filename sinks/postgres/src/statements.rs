@@ -81,26 +81,46 @@ pub fn upsert(relation: &Relation, layout: &Layout, select: &str) -> String {
 /// Deletes rows by their identity. Without a key, one more array says how many of each.
 ///
 /// The lateral subquery makes it one index lookup for each row, whatever the planner believes of the table's size.
+/// A row that another session updates meanwhile is no longer in its place, so it says whether it deleted all it found.
 pub fn delete(relation: &Relation, layout: &Layout) -> String {
     let columns = layout.identity();
     let rows = unnest(columns, numbered);
-    let (stored, wanted) = (Column::stored, given);
-    let (stored_row, wanted_row) = (list(columns.iter().map(stored)), list(columns.iter().map(wanted)));
-    let (rows, condition) = if layout.has_key() {
-        (format!("SELECT {rows}"), format!("({stored_row}) = ({wanted_row}) LIMIT 1"))
+    let (rows, limit) = if layout.has_key() {
+        (format!("SELECT {rows}"), "1")
     } else {
         // Rows that differ on the source may be equal here, so their counts add up.
         let rows = format!(
-            "SELECT *, sum(copies) OVER (PARTITION BY ROW({wanted_row})::text COLLATE \"C\") AS total
+            "SELECT *, sum(copies) OVER (PARTITION BY ROW({})::text COLLATE \"C\") AS total
              FROM (SELECT {rows}, unnest(${}::_int8) AS copies) d",
+            list(columns.iter().map(given)),
             columns.len() + 1
         );
-        // Unlike `=`, this finds NULLs, and tells 0 from -0 and 1 from 1.0.
-        let same = format!("record_image_eq(ROW({stored_row}), ROW({wanted_row}))");
-        (rows, format!("{} = {} AND {same} LIMIT d.total", row_hash(columns, stored), row_hash(columns, wanted)))
+        (rows, "d.total")
     };
     format!(
-        "DELETE FROM ONLY {relation} WHERE ctid = ANY(ARRAY(
-            SELECT found.ctid FROM ({rows}) d, LATERAL (SELECT t.ctid FROM ONLY {relation} t WHERE {condition}) found))"
+        "WITH found AS (SELECT ARRAY(SELECT t.ctid FROM ({rows}) d, LATERAL ({} LIMIT {limit}) t) AS places),
+              deleted AS (DELETE FROM ONLY {relation} WHERE ctid = ANY((SELECT places FROM found)::tid[]) RETURNING 1)
+         SELECT count = cardinality(places) OR count = (SELECT count(DISTINCT place) FROM unnest(places) place)
+         FROM found, (SELECT count(*) FROM deleted) counted",
+        places_of_given(relation, layout)
     )
+}
+
+/// Locks the rows with the given identities, so that they stay in their places.
+pub fn lock(relation: &Relation, layout: &Layout) -> String {
+    let (rows, places) = (unnest(layout.identity(), numbered), places_of_given(relation, layout));
+    format!("SELECT count(*) FROM (SELECT {rows}) d, LATERAL ({places} FOR UPDATE) t")
+}
+
+fn places_of_given(relation: &Relation, layout: &Layout) -> String {
+    let columns = layout.identity();
+    let (stored, wanted) = (list(columns.iter().map(Column::stored)), list(columns.iter().map(given)));
+    let condition = if layout.has_key() {
+        format!("({stored}) = ({wanted})")
+    } else {
+        // Unlike `=`, this finds NULLs, and tells 0 from -0 and 1 from 1.0.
+        let same = format!("record_image_eq(ROW({stored}), ROW({wanted}))");
+        format!("{} = {} AND {same}", row_hash(columns, Column::stored), row_hash(columns, given))
+    };
+    format!("SELECT t.ctid FROM ONLY {relation} t WHERE {condition}")
 }

@@ -32,6 +32,7 @@ impl Writer {
         own_schema::set_up(&mut session).await.map_err(|error| error.context("cannot use schema rowtide"))?;
         let (checkpoints, checkpoint) = Checkpoints::load(&mut session, sink).await?;
         let registry = Registry { sink: sink.to_owned() };
+        registry.check_logged(&mut session).await?;
         let (targets, pending, waiting) = Default::default();
         Ok((Self { session, registry, checkpoints, targets, pending, waiting }, checkpoint))
     }
@@ -78,14 +79,15 @@ impl Writer {
 
     pub async fn flush(&mut self, upto: &Checkpoint) -> Result<()> {
         self.send_all().await?;
-        self.checkpoints
-            .commit(&mut self.session, upto)
-            .await
-            .map_err(|error| error.context("cannot commit to Postgres"))
+        self.checkpoints.commit(&mut self.session, upto).await.map_err(|error| {
+            let place = error.table().map_or("Postgres".to_owned(), |table| format!("table {table}"));
+            error.context(format!("cannot commit to {place}"))
+        })
     }
 
-    pub async fn close(self) {
-        self.session.close().await;
+    /// Says whether the server has freed the sink's lock.
+    pub async fn release(self) -> bool {
+        self.session.release().await
     }
 
     async fn change(&mut self, change: Change<'_>) -> Result<()> {
@@ -165,11 +167,10 @@ impl Writer {
         }
     }
 
-    /// Sends a table's pending changes and actions, and forgets its target, which is about to change.
+    /// Forgets a table's target, which is about to change. All changes and actions are sent first, since users'
+    /// deferred constraints are checked before DDL.
     async fn settle(&mut self, name: &TableName) -> Result<()> {
-        if self.targets.remove(name).is_some() {
-            self.send_all().await?;
-        }
-        Ok(())
+        self.targets.remove(name);
+        self.send_all().await
     }
 }

@@ -6,6 +6,7 @@ mod command;
 mod copying;
 mod envelope;
 mod harness;
+mod postgres_faults;
 mod random;
 mod recovery;
 mod search;

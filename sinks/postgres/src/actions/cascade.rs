@@ -13,10 +13,10 @@ use super::step::StepSql;
 use crate::arrays::Parameters;
 use crate::encode::{Encoder, NULL, field};
 use crate::error::{Error, HOW_TO_MEND_ROW, Result};
-use crate::foreign_keys;
 use crate::layout::Column;
 use crate::registry::Target;
 use crate::session::Session;
+use crate::{foreign_keys, search};
 
 /// The steps that some actions share, and the matches of those actions.
 pub struct Cascade {
@@ -105,22 +105,20 @@ impl Cascade {
         ensure_index(session, &sql).await?;
         let next: Vec<_> = sql.step.then.iter().map(|next| self.sql(next.step)).collect();
         let places: Vec<_> = sql.step.then.iter().map(|next| self.place_in(queue, next.step)).collect();
-        let (columns, check, change) = (sql.match_columns(), sql.rows_with_stand_ins(), sql.change(&next));
+        let (columns, check, change) = (sql.match_columns(), sql.rows_with_stand_ins(), sql.change(&next, "true"));
 
         while let Some(chunk) = matches.take_chunk().await? {
             if let Some(check) = &check {
                 refuse_any_row(session, check, parameters(&columns, &chunk)?).await?;
             }
-            let change = sqlx::query_with(AssertSqlSafe(change.as_str()), parameters(&columns, &chunk)?.0);
-            let (mut rows, mut fields) = (change.fetch(session.connection()), Vec::new());
-            while let Some(row) = rows.try_next().await? {
-                let mut first = 0;
-                for (next, &place) in next.iter().zip(&places) {
-                    if read_match(&row, first, next, &mut fields)? {
-                        queue[place].1.push(&fields).await?;
-                    }
-                    first += 1 + next.match_width();
-                }
+            if session.is_careful {
+                session.run_with(sql.lock(), parameters(&columns, &chunk)?.0).await?;
+                session.mark().await?;
+            }
+            match change_rows(session, &change, parameters(&columns, &chunk)?, &next, &places, queue).await {
+                Ok(is_complete) if is_complete || session.is_careful => {}
+                Ok(_) => return Err(Error::missed_rows()),
+                Err(error) => return Err(explain(session, &sql, parameters(&columns, &chunk)?, error).await),
             }
         }
         Ok(())
@@ -135,6 +133,46 @@ impl Cascade {
             queue.len() - 1
         })
     }
+}
+
+/// Runs a step's `change`, and queues the matches for each of `next` at its place. Says whether no row was missed.
+async fn change_rows(
+    session: &mut Session,
+    change: &str,
+    parameters: Parameters,
+    next: &[StepSql<'_>],
+    places: &[usize],
+    queue: &mut Queue,
+) -> Result<bool> {
+    let mut rows = sqlx::query_with(AssertSqlSafe(change), parameters.0).fetch(session.connection());
+    let (mut fields, mut is_complete) = (Vec::new(), false);
+    while let Some(row) = rows.try_next().await? {
+        is_complete = row.try_get(0)?;
+        let mut first = 1;
+        for (next, &place) in next.iter().zip(places) {
+            if read_match(&row, first, next, &mut fields)? {
+                queue[place].1.push(&fields).await?;
+            }
+            first += 1 + next.match_width();
+        }
+    }
+    Ok(is_complete)
+}
+
+/// Adds the row to an error that rejects one. Only a careful session has the mark that the search needs.
+async fn explain(session: &mut Session, sql: &StepSql<'_>, parameters: Parameters, error: Error) -> Error {
+    if !error.rejects_row() {
+        return error;
+    }
+    if !session.is_careful {
+        return error.with_care("the sink runs it again to find the row");
+    }
+    let Target { relation, layout, source, .. } = sql.target;
+    let search = async {
+        session.undo().await?;
+        search::in_relation(session, relation, layout.identity(), |only| sql.change(&[], only), parameters.0).await
+    };
+    search.await.ok().flatten().map_or(error, |rejected| rejected.in_table(source))
 }
 
 fn parameters(columns: &[Column], chunk: &[u8]) -> Result<Parameters> {

@@ -34,8 +34,9 @@ impl<'a> StepSql<'a> {
         self.columns.len() * if self.step.effect == Effect::Set { 2 } else { 1 }
     }
 
-    /// Changes the rows. For each of them and each of `next`, it gives whether that is a match, and the match.
-    pub fn change(&self, next: &[StepSql<'_>]) -> String {
+    /// Changes the rows that meet `only`. Each row of the answer, of which there is at least one, says whether all
+    /// that were found were changed, and for each of `next` whether a changed row is a match, and the match.
+    pub fn change(&self, next: &[StepSql<'_>], only: &str) -> String {
         let (relation, passed) = (&self.target.relation, self.passed_on());
         let mut before = vec!["t.ctid".to_owned()];
         before.extend(passed.iter().map(|column| format!("{} AS old_{}", column.stored(), numbered(column))));
@@ -49,9 +50,11 @@ impl<'a> StepSql<'a> {
             records = self.move_records();
         }
 
-        let found = self.found(&self.match_columns(), &list(before), &self.condition());
+        // IS TRUE leaves the choice of the index to the matches.
+        let condition = format!("{} AND ({only}) IS TRUE", self.condition());
+        let found = self.found(&self.match_columns(), &list(before), &condition);
         let assign = |column: &Column| match self.step.effect {
-            Effect::Set => format!("{} = {}", column.quoted(), given(&self.for_new_value(column))),
+            Effect::Set => format!("{} = found.{}", column.quoted(), numbered(&self.for_new_value(column))),
             _ => format!("{} = NULL", column.quoted()),
         };
         let change = match self.step.effect {
@@ -59,13 +62,21 @@ impl<'a> StepSql<'a> {
             _ => format!("UPDATE ONLY {relation} t SET {} FROM", list(self.columns.iter().map(assign))),
         };
         let matches = self.step.then.iter().zip(next).map(|(link, next)| self.next_match(&link.columns, next));
+        let is_complete = "(SELECT count(*) FROM found) = (SELECT count(*) FROM changed)";
         format!(
-            "WITH changed AS ({change} {found} WHERE t.ctid = found.ctid RETURNING {}){records}
-             SELECT {} FROM changed WHERE {}",
+            "WITH found AS (SELECT * FROM {found}),
+                  changed AS ({change} found WHERE t.ctid = found.ctid RETURNING {}){records}
+             SELECT {} FROM (SELECT) one LEFT JOIN changed ON {}",
             list(after),
-            list(matches),
+            list([is_complete.to_owned()].into_iter().chain(matches)),
             !next.is_empty()
         )
+    }
+
+    /// Locks the rows that the matches select, so that they stay in their places.
+    pub fn lock(&self) -> String {
+        let condition = format!("{} FOR UPDATE", self.condition());
+        format!("SELECT count(*) FROM {}", self.found(&self.match_columns(), "1", &condition))
     }
 
     /// Names a row that the matches select, and that has a stand-in where this step or the next compares values.

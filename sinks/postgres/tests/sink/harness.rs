@@ -8,6 +8,9 @@ use rowtide_core::*;
 use rowtide_postgres::PostgresSink;
 use tokio::runtime::Runtime;
 
+pub const SINK_BACKEND: &str =
+    "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'rowtide'";
+
 pub const INT: ColumnType = ColumnType::Integer { bytes: 4, unsigned: false };
 pub const BIGINT: ColumnType = ColumnType::Integer { bytes: 8, unsigned: false };
 
@@ -131,8 +134,12 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(url: &str, name: &str) -> Self {
+        Self::of(PostgresSink::new(url), name)
+    }
+
+    pub fn of(sink: PostgresSink, name: &str) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { sink: PostgresSink::new(url), name: name.to_owned(), runtime }
+        Self { sink, name: name.to_owned(), runtime }
     }
 
     pub fn open(&mut self) -> Result<Option<Checkpoint>, SinkError> {
@@ -160,9 +167,22 @@ impl Driver {
         self.try_commit(events).unwrap();
     }
 
+    /// Commits, and as the engine does, replays after a failure that may pass; but only once.
+    pub fn try_twice(&mut self, events: impl Fn() -> Events) -> Result<(), SinkError> {
+        match self.try_commit(events()) {
+            Err(SinkError::Retryable(_)) => self.restart(),
+            outcome => return outcome,
+        };
+        self.try_commit(events())
+    }
+
+    pub fn close(&mut self) {
+        self.runtime.block_on(self.sink.close()).unwrap();
+    }
+
     #[track_caller]
     pub fn restart(&mut self) -> Option<Checkpoint> {
-        self.runtime.block_on(self.sink.close()).unwrap();
+        self.close();
         self.open().unwrap()
     }
 }
@@ -288,6 +308,12 @@ pub fn assert_fatal<T: std::fmt::Debug>(result: Result<T, SinkError>, words: &[&
     let message = error.to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
     message
+}
+
+/// Checks that `result` is a retryable error whose message has `words`.
+#[track_caller]
+pub fn assert_retryable<T: std::fmt::Debug>(result: Result<T, SinkError>, words: &str) {
+    assert!(matches!(&result, Err(SinkError::Retryable(error)) if error.to_string().contains(words)), "{result:?}");
 }
 
 /// All that `run` logs on this thread at the level INFO or above.

@@ -2,13 +2,17 @@
 
 mod actions;
 mod changes;
+mod damage;
 mod following;
 mod harness;
 mod kit;
 mod model;
 mod names;
+mod neighbours;
 mod opening;
 mod recopy;
+mod rejections;
 mod schema_changes;
+mod silence;
 mod stand_ins;
 mod values;

@@ -7,8 +7,6 @@ use rowtide_testbed::PostgresServer;
 
 use crate::harness::*;
 
-const SINK_BACKEND: &str = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'rowtide'";
-
 #[test]
 fn the_checkpoint_comes_back_and_blobs_are_written_once() {
     let (mut db, mut sink) = set_up();
@@ -57,7 +55,7 @@ fn a_failed_commit_is_noticed() {
     sink.commit(events().copy(&pairs(), [pair(1, "a")]));
     db.run("ALTER TABLE shop.t ADD CONSTRAINT late UNIQUE (v) INITIALLY DEFERRED");
     sink.write(events().insert(&pairs(), &pair(2, "a"))).unwrap();
-    assert_fatal(sink.flush(&Checkpoint::for_test(7, &[])), &["cannot commit", "late"]);
+    assert_fatal(sink.flush(&Checkpoint::for_test(7, &[])), &["cannot commit to table shop.t", "late", "(v)=(a)"]);
     assert_eq!(sink.restart(), Some(Checkpoint::for_test(0, &[])));
 }
 
@@ -116,13 +114,6 @@ fn the_databases_settings_do_not_matter() {
     db.run("COMMIT");
     assert_eq!(blocked.join().unwrap().unwrap(), Some(Checkpoint::for_test(0, &[])));
     assert_eq!(db.t(), ["2|b"]);
-}
-
-#[test]
-fn a_newer_format_is_refused() {
-    let (mut db, mut sink) = set_up();
-    db.run("UPDATE rowtide.format SET version = 2");
-    assert_fatal(sink.open(), &["schema rowtide", "format 2", "upgrade"]);
 }
 
 #[test]

@@ -18,14 +18,27 @@ fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+fn connect(url: &str) -> Client {
+    let mut client = Client::connect(url, NoTls).unwrap();
+    client.batch_execute("SET TimeZone = 'UTC'").unwrap();
+    client
+}
+
 impl Target {
     pub fn create(name: &str) -> Self {
-        let server = shared_postgres_url();
-        Client::connect(&server, NoTls).unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+        Self::on(&shared_postgres_url(), name)
+    }
+
+    /// A new database on the server with this URL.
+    pub fn on(server: &str, name: &str) -> Self {
+        Client::connect(server, NoTls).unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
         let url = format!("{}/{name}", server.rsplit_once('/').unwrap().0);
-        let mut client = Client::connect(&url, NoTls).unwrap();
-        client.batch_execute("SET TimeZone = 'UTC'").unwrap();
-        Self { url, client, schema: name.into(), leftovers: 0 }
+        Self { client: connect(&url), url, schema: name.into(), leftovers: 0 }
+    }
+
+    /// Replaces the client, as after a restart of the server.
+    pub fn reconnect(&mut self) {
+        self.client = connect(&self.url);
     }
 
     pub fn compare(&mut self, tables: &[Table]) -> Result<(), String> {
