@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 
 use sqlx::AssertSqlSafe;
 
-use crate::arrays::Parameters;
+use crate::arrays::{self, Parameters};
 use crate::encode::{Encoder, split_field};
 use crate::error::{EXCLUSION_VIOLATION, Error, Result, UNIQUE_VIOLATION};
 use crate::layout::{Column, name_list};
@@ -144,9 +144,12 @@ async fn delete(session: &mut Session, encoder: &Encoder, changes: &[&NetChange]
 async fn upsert(session: &mut Session, encoder: &Encoder, changes: &[&NetChange]) -> Result<()> {
     let Target { relation, layout, .. } = &*changes[0].target;
     let select = format!("SELECT {}", statements::unnest(&layout.columns, statements::numbered));
-    let rows = changes.iter().flat_map(|net| repeat_n(encoder.fields(net.row), net.writes as usize));
-    let parameters = Parameters::from_rows(&layout.columns, rows)?;
-    session.run_with(statements::upsert(relation, layout, &select), parameters.0).await
+    let rows: Vec<_> = changes.iter().flat_map(|net| repeat_n(encoder.fields(net.row), net.writes as usize)).collect();
+    for part in arrays::parts(&rows, |row| row.len()) {
+        let parameters = Parameters::from_rows(&layout.columns, part.iter().copied())?;
+        session.run_with(statements::upsert(relation, layout, &select), parameters.0).await?;
+    }
+    Ok(())
 }
 
 async fn copy(session: &mut Session, encoder: &Encoder, changes: &[&NetChange]) -> Result<()> {

@@ -13,6 +13,21 @@ use crate::error::Result;
 use crate::layout::Column;
 use crate::types::Builtin;
 
+/// About how many bytes of rows go into one statement. sqlx holds them twice more.
+const STATEMENT_BYTES: usize = 1 << 20;
+
+/// Cuts `items` into parts that each make a statement. An item is larger than a part only by itself.
+pub fn parts<T>(mut items: &[T], size: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let mut bytes = 0;
+        let fitting = items.iter().take_while(|item| {
+            bytes += size(item);
+            bytes <= STATEMENT_BYTES
+        });
+        items.split_off(..fitting.count().max(1))
+    })
+}
+
 /// Parameters in the making.
 pub struct Parameters(pub PgArguments);
 

@@ -12,6 +12,11 @@ use crate::registry::Target;
 
 /// How many bytes may wait before they go into the open transaction.
 const LIMIT: usize = 4 << 20;
+/// How far the limit grows in a source transaction that keeps updating and deleting. Postgres keeps every version of
+/// a row that its open transaction wrote, and steps over them all to write the next, so fewer are much cheaper.
+const GROWN_LIMIT: usize = 48 << 20;
+/// Identities go into statements all at once.
+const MOST_IDENTITY_BYTES: usize = 2 * LIMIT;
 
 /// What one more change of a row that waits counts for. It takes no memory, and each delete of some of many equal
 /// rows steps over those deleted before, so as many as the server can hold go together.
@@ -40,6 +45,9 @@ pub struct Pending {
     /// The ids of the tables that `changes` are of.
     tables: foldhash::HashSet<i64>,
     repeats: usize,
+    identity_bytes: usize,
+    /// How many bytes the updates and deletes of the current source transaction have taken.
+    rewritten_bytes: usize,
     hasher: foldhash::fast::RandomState,
 }
 
@@ -53,22 +61,35 @@ impl Pending {
     }
 
     pub fn is_full(&self) -> bool {
-        self.encoder.size() + size_of_val(&self.changes[..]) + self.repeats * REPEAT_BYTES >= LIMIT
+        self.size() >= (self.rewritten_bytes / 2).clamp(LIMIT, GROWN_LIMIT)
+            || self.identity_bytes + self.repeats * REPEAT_BYTES >= MOST_IDENTITY_BYTES
     }
 
-    /// Whether a large row has taken it far past the limit.
+    fn size(&self) -> usize {
+        self.encoder.size() + size_of_val(&self.changes[..])
+    }
+
+    pub fn end_transaction(&mut self) {
+        self.rewritten_bytes = 0;
+    }
+
+    /// Whether it is far past the usual limit.
     pub fn is_oversized(&self) -> bool {
         self.encoder.size() >= 2 * LIMIT
     }
 
     pub fn push(&mut self, target: &Arc<Target>, change: Change<'_>) -> Result<()> {
         if target.layout.has_key() {
+            let size = self.size();
             let row = change.after.map(|row| self.encoder.push(row, &target.layout.columns)).transpose()?;
             let at = self.net_change(target, change.row(), change.op != Op::Update)?;
             let net = &mut self.changes[at];
             net.is_new &= row.is_some();
             net.row = row.unwrap_or(net.identity);
             (net.deletes, net.writes) = if row.is_some() { (0, 1) } else { (1, 0) };
+            if matches!(change.op, Op::Update | Op::Delete) {
+                self.rewritten_bytes += self.size() - size;
+            }
             return Ok(());
         }
         let columns = &target.layout.columns;
@@ -101,6 +122,7 @@ impl Pending {
             if self.changes.last().is_none_or(|last| last.target.id != target.id) {
                 self.tables.insert(target.id);
             }
+            self.identity_bytes += bytes.len();
             let target = target.clone();
             self.changes.push(NetChange { target, identity, row: identity, deletes: 0, writes: 0, is_new });
         } else {
@@ -121,7 +143,12 @@ impl Pending {
         self.encoder.clear(2 * LIMIT);
         self.changes.clear();
         self.index.clear();
+        let usual = LIMIT / size_of::<NetChange>();
+        if self.changes.capacity() > 2 * usual {
+            self.changes.shrink_to(usual);
+            self.index = HashTable::new();
+        }
         self.tables.clear();
-        self.repeats = 0;
+        (self.repeats, self.identity_bytes) = (0, 0);
     }
 }

@@ -93,7 +93,8 @@ impl Session {
 
     /// Rolls back, frees the sink's lock and ends the session. Says whether the server confirmed that.
     pub async fn release(mut self) -> bool {
-        let released = self.run("ROLLBACK; SELECT pg_advisory_unlock_all()");
+        let rollback = if self.transaction == Transaction::None { "" } else { "ROLLBACK;" };
+        let released = self.run(format!("{rollback} SELECT pg_advisory_unlock_all()"));
         let is_released = matches!(tokio::time::timeout(GOODBYE_TIMEOUT, released).await, Ok(Ok(())));
         self.close().await;
         is_released

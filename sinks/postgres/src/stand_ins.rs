@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 use sqlx::AssertSqlSafe;
 
 use crate::apply::show_key;
-use crate::arrays::Parameters;
+use crate::arrays::{self, Parameters};
 use crate::encode::Encoder;
 use crate::error::{Error, HOW_TO_MEND_ROW, Result, SHOWN_KEY_LENGTH};
 use crate::layout::Column;
@@ -20,9 +20,6 @@ use crate::pending::NetChange;
 use crate::registry::Target;
 use crate::session::Session;
 use crate::statements::{given, numbered, unnest};
-
-/// How many bytes of records go into one statement. Each repeats its row's identity, so they can far outweigh the rows.
-const STATEMENT_BYTES: usize = 4 << 20;
 
 /// A row's identity, a column's name, an original and a count.
 type Record<'a> = (&'a [u8], &'a str, &'a [u8], i64);
@@ -172,23 +169,23 @@ async fn add(
     copies: fn(&NetChange) -> i64,
 ) -> Result<bool> {
     let target = &changes[0].target;
-    let (mut records, mut bytes, mut has_any) = (Vec::new(), 0, false);
-    for net in changes.iter().filter(|net| net.row.has_stand_ins() && copies(net) != 0) {
-        for (column, original) in encoder.originals(net.row) {
-            if bytes >= STATEMENT_BYTES {
-                send(session, target, &std::mem::take(&mut records)).await?;
-                bytes = 0;
+    let with_records: Vec<_> = changes.iter().filter(|net| net.row.has_stand_ins() && copies(net) != 0).collect();
+    for rows in arrays::parts(&with_records, |net| encoder.exact(net.row).len()) {
+        let mut records = Vec::new();
+        for net in rows {
+            for (column, original) in encoder.originals(net.row) {
+                let name = target.layout.columns[column].name.as_str();
+                records.push((encoder.fields(net.identity), name, original, copies(net)));
             }
-            let (identity, name) = (encoder.fields(net.identity), target.layout.columns[column].name.as_str());
-            records.push((identity, name, original, copies(net)));
-            bytes += size_of::<Record>() + identity.len() + name.len() + original.len();
-            has_any = true;
+        }
+        // Each record repeats its row's identity, so together they can far outweigh the rows.
+        for part in
+            arrays::parts(&records, |(identity, name, original, _)| identity.len() + name.len() + original.len())
+        {
+            send(session, target, part).await?;
         }
     }
-    if has_any {
-        send(session, target, &records).await?;
-    }
-    Ok(has_any)
+    Ok(!with_records.is_empty())
 }
 
 async fn send(session: &mut Session, target: &Target, records: &[Record<'_>]) -> Result<()> {

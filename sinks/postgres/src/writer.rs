@@ -43,7 +43,7 @@ impl Writer {
                 Event::Change(change) => self.change(change).await?,
                 Event::Action(action) => self.action(action).await?,
                 Event::SchemaChange(change) => self.schema_change(change).await?,
-                Event::Commit => {}
+                Event::Commit => self.pending.end_transaction(),
                 Event::CopyStart { table, .. } => {
                     self.settle(&table.name).await?;
                     let started = lifecycle::start_copy(&mut self.session, &self.registry, table).await;

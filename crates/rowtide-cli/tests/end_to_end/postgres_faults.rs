@@ -49,6 +49,7 @@ impl Scene {
     /// An engine that has caught up.
     fn running(&mut self) -> Engine {
         let mut engine = self.start(&[]);
+        engine.wait_for_log("following");
         self.wait_until_equal(&mut engine);
         engine
     }

@@ -6,6 +6,7 @@ mod damage;
 mod following;
 mod harness;
 mod kit;
+mod large;
 mod model;
 mod names;
 mod neighbours;
