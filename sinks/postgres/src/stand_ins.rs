@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 use sqlx::AssertSqlSafe;
 
 use crate::apply::show_key;
-use crate::arrays::Parameters;
+use crate::arrays::{self, Parameters};
 use crate::encode::Encoder;
 use crate::error::{Error, HOW_TO_MEND_ROW, Result, SHOWN_KEY_LENGTH};
 use crate::layout::Column;
@@ -20,6 +20,9 @@ use crate::pending::NetChange;
 use crate::registry::Target;
 use crate::session::Session;
 use crate::statements::{given, numbered, unnest};
+
+/// A row's identity, a column's name, an original and a count.
+type Record<'a> = (&'a [u8], &'a str, &'a [u8], i64);
 
 /// SQL for the `row_key` of a row that has `value` in each column of its identity.
 pub fn row_key(target: &Target, value: impl Fn(&Column) -> String) -> String {
@@ -166,18 +169,27 @@ async fn add(
     copies: fn(&NetChange) -> i64,
 ) -> Result<bool> {
     let target = &changes[0].target;
-    let (mut identities, mut names, mut originals, mut counts) = (vec![], vec![], vec![], vec![]);
-    for net in changes.iter().filter(|net| net.row.has_stand_ins() && copies(net) != 0) {
-        for (column, original) in encoder.originals(net.row) {
-            identities.push(encoder.fields(net.identity));
-            names.push(target.layout.columns[column].name.as_str());
-            originals.push(original);
-            counts.push(copies(net));
+    let with_records: Vec<_> = changes.iter().filter(|net| net.row.has_stand_ins() && copies(net) != 0).collect();
+    for rows in arrays::parts(&with_records, |net| encoder.exact(net.row).len()) {
+        let mut records = Vec::new();
+        for net in rows {
+            for (column, original) in encoder.originals(net.row) {
+                let name = target.layout.columns[column].name.as_str();
+                records.push((encoder.fields(net.identity), name, original, copies(net)));
+            }
+        }
+        // Each record repeats its row's identity, so together they can far outweigh the rows.
+        for part in
+            arrays::parts(&records, |(identity, name, original, _)| identity.len() + name.len() + original.len())
+        {
+            send(session, target, part).await?;
         }
     }
-    if identities.is_empty() {
-        return Ok(false);
-    }
+    Ok(!with_records.is_empty())
+}
+
+async fn send(session: &mut Session, target: &Target, records: &[Record<'_>]) -> Result<()> {
+    let (identities, names, originals, counts): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = records.iter().copied().collect();
     let identity = target.layout.identity();
     let parameters = Parameters::from_rows(identity, identities)?;
     let parameters = parameters.and(names)?.and(originals)?.and(counts)?;
@@ -188,8 +200,7 @@ async fn add(
         given_row_key(target),
         unnest(identity, numbered)
     );
-    session.run_with(add_records(target, &select), parameters.0).await?;
-    Ok(true)
+    session.run_with(add_records(target, &select), parameters.0).await
 }
 
 /// Deletes the records of a table's staged rows, or those of its live ones.

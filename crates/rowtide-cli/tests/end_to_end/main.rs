@@ -8,6 +8,7 @@ mod copying;
 mod envelope;
 mod harness;
 mod kills;
+mod postgres_faults;
 mod random;
 mod recovery;
 mod search;
