@@ -16,13 +16,15 @@ pub struct PipelineBuilder {
     patterns: Vec<String>,
     state_dir: PathBuf,
     copy: CopyLimits,
+    waits_for_down_sinks: bool,
     sinks: Vec<NewSink>,
 }
 
 impl PipelineBuilder {
     pub(crate) fn new(source: String) -> Self {
         let copy = CopyLimits { connections: 4, chunk_rows: 50_000 };
-        Self { source, patterns: Vec::new(), state_dir: "rowtide-state".into(), copy, sinks: Vec::new() }
+        let state_dir = "rowtide-state".into();
+        Self { source, patterns: Vec::new(), state_dir, copy, waits_for_down_sinks: false, sinks: Vec::new() }
     }
 
     /// Adds patterns for the tables to capture, such as `shop.*`, or `!shop.tmp_*` to leave some out.
@@ -63,6 +65,14 @@ impl PipelineBuilder {
         self
     }
 
+    /// Lets the pipeline start though some sinks fail to open with a [retryable](crate::SinkError::Retryable) error,
+    /// as long as one opens. They are tried again as after any outage. By default such a failure ends the start,
+    /// since a mistyped address looks the same.
+    pub fn wait_for_down_sinks(mut self, waits: bool) -> Self {
+        self.waits_for_down_sinks = waits;
+        self
+    }
+
     /// Checks the source, opens the sinks, and starts to replicate on the current tokio runtime.
     pub async fn start(self) -> Result<Pipeline, Error> {
         if self.sinks.is_empty() {
@@ -72,7 +82,8 @@ impl PipelineBuilder {
             return Err(Error::Config("a copy needs 1 to 64 connections, and at least one row in a chunk".into()));
         }
         let source = Address::parse(&self.source).map_err(|error| Error::Config(error.to_string()))?;
-        let config = Config { source, tables: self.patterns, state_dir: self.state_dir, copy: self.copy };
+        let Self { patterns: tables, state_dir, copy, waits_for_down_sinks, .. } = self;
+        let config = Config { source, tables, state_dir, copy, waits_for_down_sinks };
         Pipeline::start(Runtime::new(config), self.sinks).await
     }
 }

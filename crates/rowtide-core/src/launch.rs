@@ -56,11 +56,17 @@ pub(crate) async fn launch(
         }
         return Err(error);
     }
-    let mut waiting: Vec<_> = places.into_iter().flatten().zip(actors).collect();
+    let mut waiting = Vec::new();
+    for (place, actor) in places.into_iter().zip(actors) {
+        match place {
+            Some(place) => waiting.push((place, actor)),
+            None => actor.spawn(None),
+        }
+    }
     while let Some(place) = waiting.first().map(|(place, _)| place.clone()) {
         let together: Vec<_> = waiting.extract_if(.., |(other, _)| *other == place).map(|(_, actor)| actor).collect();
         let queues = lane::start(runtime, place, together.iter().map(SinkActor::name_and_report));
-        together.into_iter().zip(queues).for_each(|(actor, queue)| actor.spawn(queue));
+        together.into_iter().zip(queues).for_each(|(actor, queue)| actor.spawn(Some(queue)));
     }
     Ok(launched)
 }
@@ -82,10 +88,16 @@ async fn open(
             checked => checked?,
         }
     }
+    let (mut down, count) = (0, actors.len());
     for actor in actors {
-        let place = actor.open_first().await;
-        places.push(place.as_ref().ok().cloned());
-        let place = place.map_err(|error| unmatched.first().map_or(error, |(_, earlier)| earlier.clone()))?;
+        let opened = actor.open_first().await;
+        places.push(opened.clone().flatten().ok());
+        down += usize::from(matches!(opened, Ok(Err(_))));
+        if matches!(opened, Ok(Err(_))) && down < count {
+            continue;
+        }
+        let place =
+            opened.flatten().map_err(|error| unmatched.first().map_or(error, |(_, earlier)| earlier.clone()))?;
         // A sink still has to hear that its last table was dropped.
         if let Some((_, error)) = unmatched.iter().find(|(selection, _)| **selection == *place.selection)
             && !knows_any(&place, &server.names.selection(&place.selection).tables)

@@ -21,6 +21,7 @@ pub(crate) struct Config {
     pub(crate) tables: Vec<String>,
     pub(crate) state_dir: PathBuf,
     pub(crate) copy: CopyLimits,
+    pub(crate) waits_for_down_sinks: bool,
 }
 
 #[derive(Debug)]

@@ -57,9 +57,14 @@ impl SinkActor {
         (self.context.name.clone(), self.feed.report.clone())
     }
 
-    /// Opens the sink for the first time, when every failure is final.
-    pub(crate) async fn open_first(&mut self) -> Result<Place, Error> {
-        self.open().await.map_err(|failure| self.error(failure))
+    /// Opens the sink for the first time. The inner error is that of a sink which is down, and may be waited for.
+    pub(crate) async fn open_first(&mut self) -> Result<Result<Place, Error>, Error> {
+        match self.open().await {
+            Err(down @ Failure::Sink(SinkError::Retryable(_))) if self.runtime.config.waits_for_down_sinks => {
+                Ok(Err(self.error(down)))
+            }
+            opened => opened.map(Ok).map_err(|failure| self.error(failure)),
+        }
     }
 
     /// Closes a sink that will not run, since the pipeline does not start.
@@ -67,17 +72,21 @@ impl SinkActor {
         let _ = self.close().await;
     }
 
-    pub(crate) fn spawn(mut self, deliveries: Receiver<Delivery>) {
+    /// A sink that is down has no queue yet.
+    pub(crate) fn spawn(mut self, deliveries: Option<Receiver<Delivery>>) {
         self.runtime.clone().spawn(format!("sink {}", self.context.name), async move {
             let outcome = catch_panic(self.run(deliveries)).await;
             outcome.unwrap_or_else(|message| Err(self.error(Failure::Panic(message))))
         });
     }
 
-    async fn run(&mut self, deliveries: Receiver<Delivery>) -> Result<(), Error> {
+    async fn run(&mut self, deliveries: Option<Receiver<Delivery>>) -> Result<(), Error> {
         let stop = self.runtime.stop.clone();
         let mut backoff = Backoff::new();
-        let mut outcome = self.feed.consume(deliveries).await.map_err(Failure::Sink);
+        let mut outcome = match deliveries {
+            Some(deliveries) => self.feed.consume(deliveries).await.map_err(Failure::Sink),
+            None => Ok(()),
+        };
         loop {
             match outcome.and(self.close().await) {
                 Ok(()) if stop.is_cancelled() => return Ok(()),

@@ -73,3 +73,14 @@ async fn a_stop_lets_a_sink_that_left_inside_a_transaction_finish_it() {
     stopped.unwrap();
     shop.assert_equal(&stores[1]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_sink_that_is_down_at_the_start_can_be_waited_for_unless_all_are() {
+    let (mut shop, up, down) = (Shop::new(), MemoryStore::new(), MemoryStore::new());
+    let builder = || shop.pipeline().wait_for_down_sinks(true).sink("down", down.sink());
+    down.reject(Call::Open, SinkError::retryable("no answer"));
+    assert_eq!(builder().start().await.unwrap_err().to_string(), "sink down: no answer");
+    down.reject(Call::Open, SinkError::retryable("no answer"));
+    builder().sink("up", up.sink()).start().await.unwrap().caught_up().await.unwrap();
+    [up, down].iter().for_each(|store| shop.assert_equal(store));
+}
