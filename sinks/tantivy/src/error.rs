@@ -1,7 +1,7 @@
 //! What can go wrong with an index or a search.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 /// Why an index cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +28,29 @@ pub enum IndexError {
     /// Another sink has the index open.
     #[error("another process writes to the index in {0:?}; stop it, or give this one another folder")]
     Locked(PathBuf),
+    /// A file of the last commit is missing or cut off.
+    #[error(
+        "the index in {0:?} is damaged: {1}; restore the folder from a backup, or delete it to copy every table again"
+    )]
+    Damaged(PathBuf, String),
+    /// The disk has no room.
+    #[error(
+        "the index in {0:?} has no room to grow: {1}; free some space and start again, and it goes on from its last \
+         commit"
+    )]
+    Full(PathBuf, io::Error),
+    /// Making or indexing a row's documents failed or panicked.
+    #[error(
+        "the index in {folder:?} cannot take {row}: {cause}; mend the mapping or leave the table out, and start again"
+    )]
+    Rejected {
+        /// The index's folder.
+        folder: PathBuf,
+        /// The row's table and key, in words.
+        row: String,
+        /// What went wrong.
+        cause: String,
+    },
     /// Reading or writing failed, or the files are damaged.
     #[error(
         "cannot use the index in {0:?}: {1}; check the disk and the permissions, or if it is damaged, delete the \
@@ -40,10 +63,42 @@ pub enum IndexError {
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) type Result<T, E = Cause> = std::result::Result<T, E>;
 
+/// An [`IndexError`] from where the folder is not known.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{0}")]
+    Damaged(String),
+    #[error("{row}: {cause}")]
+    Rejected { row: String, cause: String },
+}
+
 impl IndexError {
     pub(crate) fn new(folder: &Path, cause: impl Into<Cause>) -> Self {
-        cause.into().downcast().map_or_else(|cause| Self::Failed(folder.to_owned(), cause), |known| *known)
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let folder = folder.to_owned();
+        let cause = match cause.into().downcast() {
+            Ok(known) => return *known,
+            Err(cause) => cause,
+        };
+        match cause.downcast().map(|fault| *fault).map_err(|cause| cause.downcast::<io::Error>()) {
+            Ok(Fault::Damaged(what)) => Self::Damaged(folder, what),
+            Ok(Fault::Rejected { row, cause }) => Self::Rejected { folder, row, cause },
+            Err(Ok(error)) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+                Self::Full(folder, *error)
+            }
+            Err(Ok(error)) => Self::Failed(folder, error),
+            Err(Err(cause)) => Self::Failed(folder, cause),
+        }
     }
+}
+
+pub(crate) fn damaged(file: impl fmt::Display, cause: impl fmt::Display) -> Cause {
+    Fault::Damaged(format!("{file}: {cause}")).into()
+}
+
+/// Whether a failed read tells of the file, and not of the disk or the permissions.
+pub(crate) fn is_damage(error: &io::Error) -> bool {
+    is_not_found(error) || matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
 }
 
 pub(crate) fn is_not_found(error: &io::Error) -> bool {

@@ -30,3 +30,8 @@ pub use layout::Mapping;
 pub use search::{Hit, SearchReader, Snippet};
 pub use sink::TantivySink;
 pub use tantivy;
+
+/// No panic leaves what these mutexes hold half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -30,7 +30,8 @@ impl Catalog {
         let mut catalog = Self::default();
         for (shard, file) in catalog.0.iter_mut().zip(files) {
             if let Some(name) = file {
-                let tables: Vec<_> = serde_json::from_str(&SideFiles::read(index, name)?)?;
+                let tables: Vec<_> = serde_json::from_str(&SideFiles::read(index, name)?)
+                    .map_err(|error| SideFiles::damaged(name, error))?;
                 *shard = Shard { tables: tables.into_iter().collect(), file: file.clone() };
             }
         }

@@ -5,8 +5,9 @@ use std::path::Path;
 use rowtide_core::TableName;
 use serde::{Deserialize, Serialize};
 
+use super::names::LOCK_FILE;
 use crate::IndexError;
-use crate::error::{Result, is_not_found};
+use crate::error::{Result, damaged, is_not_found};
 
 const FORMAT_VERSION: u32 = 1;
 pub const META_FILE: &str = "meta.json";
@@ -61,14 +62,16 @@ impl Manifest {
             rowtide_format: u32,
         }
         let foreign = || IndexError::Foreign(folder.to_owned());
-        let payload = match serde_json::from_slice(meta).map_err(|_| foreign())? {
+        let unreadable =
+            |error| if folder.join(LOCK_FILE).exists() { damaged(META_FILE, error) } else { foreign().into() };
+        let payload = match serde_json::from_slice(meta).map_err(unreadable)? {
             Meta { payload: Some(payload), .. } => payload,
             Meta { segments, .. } if segments.is_empty() => return Ok(None),
             _ => return Err(foreign().into()),
         };
         match serde_json::from_str::<Version>(&payload).map_err(|_| foreign())?.rowtide_format {
             newer if newer > FORMAT_VERSION => Err(IndexError::Newer(folder.to_owned(), newer).into()),
-            _ => Ok(Some(serde_json::from_str(&payload)?)),
+            _ => Ok(Some(serde_json::from_str(&payload).map_err(|error| damaged(META_FILE, error))?)),
         }
     }
 

@@ -1,14 +1,16 @@
 //! Files that a commit names: durable before it, and deleted once the last commit no longer names them.
 
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use tempfile::NamedTempFile;
 
-use super::Manifest;
-use crate::error::Result;
+use super::{Manifest, names};
+use crate::error::{Cause, Result, damaged, is_damage};
 
 const SUBFOLDER: &str = "rowtide";
 
@@ -22,31 +24,46 @@ impl SideFiles {
     pub fn open(index: &Path) -> Result<Self> {
         let folder = index.join(SUBFOLDER);
         fs::create_dir_all(&folder)?;
-        let names = fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-        let present = names.collect::<io::Result<_>>()?;
+        let present = names::list(&folder)?.into_iter().collect();
         Ok(Self { folder, present, has_new_names: true })
     }
 
+    pub fn exist(index: &Path) -> bool {
+        names::list(&index.join(SUBFOLDER)).is_ok_and(|names| names.iter().any(|name| !names::is_temporary(name)))
+    }
+
     pub fn read(index: &Path, name: &str) -> Result<String> {
-        let path = Path::new(SUBFOLDER).join(name);
-        Ok(fs::read_to_string(index.join(&path)).map_err(|error| format!("{path:?}: {error}"))?)
+        fs::read_to_string(index.join(SUBFOLDER).join(name)).map_err(|error| match is_damage(&error) {
+            true => Self::damaged(name, error),
+            false => format!("{SUBFOLDER}/{name}: {error}").into(),
+        })
+    }
+
+    pub fn damaged(name: &str, cause: impl Display) -> Cause {
+        damaged(format_args!("{SUBFOLDER}/{name}"), cause)
     }
 
     /// Stores a text, unless it is there. One name must always stand for the same text.
     pub fn put(&mut self, name: &str, text: &str) -> Result<()> {
         if self.note(name) {
             let mut file = NamedTempFile::new_in(&self.folder)?;
-            file.write_all(text.as_bytes())?;
+            file.as_file_mut().write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
-            file.persist(self.folder.join(name))?;
+            file.persist(self.folder.join(name)).map_err(|failed| failed.error)?;
         }
         Ok(())
     }
 
-    /// Opens or creates a file that its user appends to and syncs.
-    pub fn open_log(&mut self, name: &str) -> Result<File> {
+    /// Opens a file that its user appends to and syncs, and cuts it to `length`. If that is 0, it may be new.
+    pub fn open_log(&mut self, name: &str, length: u64) -> Result<File> {
+        let path = self.folder.join(name);
+        if length > 0 && (!self.present.contains(name) || path.metadata()?.len() < length) {
+            return Err(Self::damaged(name, "it is missing or cut off"));
+        }
         self.note(name);
-        Ok(File::options().create(true).read(true).append(true).open(self.folder.join(name))?)
+        let file = File::options().create(true).read(true).append(true).mode(0o600).open(path)?;
+        file.set_len(length)?;
+        Ok(file)
     }
 
     /// Where files without a name may go.

@@ -83,3 +83,7 @@ pub fn hash(row: Row<'_>) -> RowHash {
 pub fn of_occurrence(hash: RowHash, occurrence: u64) -> Vec<u8> {
     [&[0], &hash[..], &occurrence.to_be_bytes()].concat()
 }
+
+pub fn occurrence(id: &[u8]) -> Option<u64> {
+    id.last_chunk().copied().map(u64::from_be_bytes)
+}

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tantivy::collector::TopDocs;
 use tantivy::schema::Field;
@@ -13,7 +13,7 @@ use super::Hit;
 use super::query::Plan;
 use crate::error::Result;
 use crate::folder::{Catalog, Manifest, read_meta};
-use crate::{IndexError, Mapping, SearchError};
+use crate::{IndexError, Mapping, SearchError, lock};
 
 /// Searches an index as of its last commit, in the sink's process or in another. Clones share their open files.
 ///
@@ -92,7 +92,7 @@ impl SearchReader {
 
     /// Each call looks for a new commit, which costs one small read, and leaves no delay and no watching thread.
     fn view(&self) -> Result<Arc<View>, IndexError> {
-        let mut latest = self.0.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&self.0.latest);
         let view = self.0.refresh(latest.take()).map_err(|cause| IndexError::new(&self.0.folder, cause))?;
         Ok(latest.insert(view).clone())
     }

@@ -2,9 +2,13 @@
 
 mod cascade;
 mod committed;
+mod handover;
+mod merges;
 mod multiset;
 mod queue;
 mod records;
+mod referrers;
+mod rejection;
 mod rows;
 mod spool;
 mod uncommitted;

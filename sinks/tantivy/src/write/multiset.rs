@@ -3,20 +3,19 @@
 //! Each gets a number that no other has, so adding needs no look-up. A delete has to find such a number, and tantivy
 //! cannot search what is uncommitted. So adds and deletes are noted in a file, and matched just before the commit.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Seek, Write};
 
-use foldhash::HashMap;
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocSet, TERMINATED};
+use tantivy::{DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
 
 use super::queue::Queue;
 use crate::error::Result;
 use crate::layout::identity::{self, RowHash};
 
-/// Bounds the memory: more deletes take more passes over the file, each for a share of the hashes.
-const DELETES_A_PASS: u64 = 1 << 18;
+/// Bounds the memory that matching takes.
+const MAX_DELETES: u64 = 1 << 16;
 /// Noted in place of an occurrence, which count from 1.
 const DELETE: u64 = 0;
 
@@ -26,12 +25,12 @@ pub struct Multiset {
     deletes: u64,
 }
 
-/// The equal rows that one pass deletes from.
+/// The equal rows that some are deleted from.
 #[derive(Default)]
 struct Equals {
     deletes: usize,
     /// No more than can be deleted, newest last. Older ones may have gone with an earlier copy of their table.
-    ids: VecDeque<Vec<u8>>,
+    occurrences: VecDeque<u64>,
 }
 
 impl Multiset {
@@ -50,27 +49,36 @@ impl Multiset {
         self.note(hash, DELETE)
     }
 
+    pub fn is_commit_due(&self) -> bool {
+        self.deletes >= MAX_DELETES
+    }
+
     /// Deletes a document for each row that was removed since the last call.
     pub fn settle(&mut self, queue: &mut Queue) -> Result<()> {
-        let passes = self.deletes.div_ceil(DELETES_A_PASS);
-        for pass in 0..passes {
-            let mut rows = HashMap::<RowHash, Equals>::default();
+        if self.deletes > 0 {
+            // In order, as the segments have them.
+            let mut rows = BTreeMap::<RowHash, Equals>::new();
             self.read(|hash, occurrence| {
-                if occurrence == DELETE && u128::from_le_bytes(hash) % u128::from(passes) == pass.into() {
+                if occurrence == DELETE {
                     rows.entry(hash).or_default().deletes += 1;
                 }
                 Ok(())
             })?;
-            rows.iter_mut().try_for_each(|(&hash, equals)| equals.find_committed(hash, queue))?;
+            queue.committed()?.each(|segment| {
+                let ids = segment.inverted_index(queue.id)?;
+                let mut lacking = rows.iter_mut().filter(|(_, equals)| equals.occurrences.len() < equals.deletes);
+                lacking.try_for_each(|(&hash, equals)| equals.find_committed(hash, segment, &ids))
+            })?;
             self.read(|hash, occurrence| {
                 let Some(equals) = rows.get_mut(&hash) else { return Ok(()) };
                 if occurrence == DELETE {
-                    return equals.ids.pop_back().map_or(Ok(()), |id| queue.delete(id));
+                    let newest = equals.occurrences.pop_back();
+                    return newest.map_or(Ok(()), |newest| queue.delete(identity::of_occurrence(hash, newest)));
                 }
-                if equals.ids.len() == equals.deletes {
-                    equals.ids.pop_front();
+                if equals.occurrences.len() == equals.deletes {
+                    equals.occurrences.pop_front();
                 }
-                equals.ids.push_back(identity::of_occurrence(hash, occurrence));
+                equals.occurrences.push_back(occurrence);
                 Ok(())
             })?;
         }
@@ -101,17 +109,14 @@ impl Multiset {
 }
 
 impl Equals {
-    fn find_committed(&mut self, hash: RowHash, queue: &mut Queue) -> Result<()> {
+    fn find_committed(&mut self, hash: RowHash, segment: &SegmentReader, ids: &InvertedIndexReader) -> Result<()> {
         let [first, last] = [0, u64::MAX].map(|occurrence| identity::of_occurrence(hash, occurrence));
-        for segment in queue.committed()?.segment_readers() {
-            let ids = segment.inverted_index(queue.id)?;
-            let mut terms = ids.terms().range().ge(&first).le(&last).into_stream()?;
-            while self.ids.len() < self.deletes && terms.advance() {
-                // A row's documents are deleted together, so the first speaks for all.
-                let document = ids.read_postings_from_terminfo(terms.value(), IndexRecordOption::Basic)?.doc();
-                if document != TERMINATED && !segment.is_deleted(document) {
-                    self.ids.push_back(terms.key().to_vec());
-                }
+        let mut terms = ids.terms().range().ge(&first).le(&last).into_stream()?;
+        while self.occurrences.len() < self.deletes && terms.advance() {
+            // A row's documents are deleted together, so the first speaks for all.
+            let document = ids.read_postings_from_terminfo(terms.value(), IndexRecordOption::Basic)?.doc();
+            if document != TERMINATED && !segment.is_deleted(document) {
+                self.occurrences.extend(identity::occurrence(terms.key()));
             }
         }
         Ok(())

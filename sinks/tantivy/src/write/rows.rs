@@ -11,10 +11,11 @@ use super::cascade::{OnRow, Sweep};
 use super::multiset::Multiset;
 use super::queue::Queue;
 use super::records::Backlog;
+use super::referrers::Referrers;
 use super::uncommitted::Uncommitted;
-use super::{Edit, buffer, committed};
+use super::{Edit, buffer, committed, rejection};
 use crate::Mapping;
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::folder::{Catalog, Manifest, SideFiles};
 use crate::layout::{alteration, identity, stored};
 
@@ -25,6 +26,7 @@ pub struct Rows {
     queue: Queue,
     multiset: Multiset,
     uncommitted: Uncommitted,
+    referrers: Referrers,
     scratch_folder: PathBuf,
     /// The tables that were written to since the sink opened.
     written: HashMap<TableName, Written>,
@@ -47,8 +49,9 @@ enum Key {
 impl Rows {
     pub fn new(queue: Queue, mapping: Mapping, catalog: Catalog, serial: u64, files: &SideFiles) -> Result<Self> {
         let (multiset, scratch_folder) = (Multiset::new(files.scratch()?), files.folder().to_owned());
+        let referrers = Referrers::new(files.scratch()?);
         let (uncommitted, written) = Default::default();
-        Ok(Self { catalog, serial, mapping, queue, multiset, uncommitted, scratch_folder, written })
+        Ok(Self { catalog, serial, mapping, queue, multiset, uncommitted, referrers, scratch_folder, written })
     }
 
     pub fn next_serial(&mut self) -> u64 {
@@ -86,9 +89,12 @@ impl Rows {
         }
         let old = self.queue.committed()?;
         self.start_table(after)?;
-        committed::rows_with(&old, &self.table_term(&before.name), |row| {
-            let values = buffer(change.convert(stored::read(row, before)?.row(before, 0)));
-            self.write(after, Edit::Put, values.row(after, 0), Key::New)
+        let term = self.table_term(&before.name);
+        old.each(|segment| {
+            committed::rows_with(segment, &term, |row| {
+                let values = buffer(change.convert(stored::read(row, before)?.row(before, 0)));
+                self.write(after, Edit::Put, values.row(after, 0), Key::New)
+            })
         })
     }
 
@@ -99,7 +105,7 @@ impl Rows {
         }
         let reference = identity::of_reference(table, &sweep.columns, sweep.old.iter().map(|cell| cell.0));
         let mut found = Backlog::new(&self.scratch_folder);
-        self.uncommitted.select(&self.queue.committed()?, table, &reference, &mut found)?;
+        self.uncommitted.select(&*self.queue.committed()?, &mut self.referrers, table, &reference, &mut found)?;
         found.drain(|row| {
             let before = stored::read(row, table)?;
             let before = before.row(table, 0);
@@ -116,6 +122,13 @@ impl Rows {
     }
 
     fn write(&mut self, table: &Arc<Table>, edit: Edit, row: Row<'_>, key: Key) -> Result<()> {
+        let written = rejection::catch(|| self.enqueue(table, edit, row, key));
+        written.map_err(|cause| Fault::Rejected { row: rejection::name(row), cause })??;
+        // Only a commit frees what these hold, and a transaction has any size.
+        if self.queue.is_commit_due() || self.multiset.is_commit_due() { self.commit_privately() } else { Ok(()) }
+    }
+
+    fn enqueue(&mut self, table: &Arc<Table>, edit: Edit, row: Row<'_>, key: Key) -> Result<()> {
         let written = match self.written.get_mut(&table.name) {
             Some(written) => written,
             None => {
@@ -147,11 +160,12 @@ impl Rows {
                 id
             }
         };
-        self.queue.add(row, self.mapping.documents(row, &id), id)
+        self.queue.add(rejection::name(row).into(), self.mapping.documents(row, &id), id)
     }
 
     pub fn commit(&mut self, manifest: &Manifest) -> Result<()> {
         self.prepare_commit()?;
+        self.referrers.forget_filters()?;
         self.queue.commit(&serde_json::to_string(manifest)?)
     }
 
@@ -166,6 +180,7 @@ impl Rows {
 
     fn prepare_commit(&mut self) -> Result<()> {
         self.uncommitted.clear();
+        self.referrers.close_segments();
         self.multiset.settle(&mut self.queue)
     }
 
@@ -176,13 +191,14 @@ impl Rows {
     fn highest_committed(&mut self, name: &TableName) -> Result<Vec<u8>> {
         let first = identity::of_table(name).into_bytes();
         let mut highest = Vec::new();
-        for segment in self.queue.committed()?.segment_readers() {
+        self.queue.committed()?.each(|segment| {
             let ids = segment.inverted_index(self.mapping.id)?;
             let mut ids = ids.terms().range().ge(&first).lt([&first[..], &[0xFF]].concat()).backward().into_stream()?;
             if ids.advance() {
-                highest = highest.max(ids.key().to_vec());
+                highest = ids.key().max(&highest).to_vec();
             }
-        }
+            Ok(())
+        })?;
         Ok(highest)
     }
 }

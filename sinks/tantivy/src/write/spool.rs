@@ -29,11 +29,7 @@ enum Record<'a> {
 impl Spool {
     /// Cuts off what was written after the commit that `state` is from.
     pub fn open(files: &mut SideFiles, state: Spooled) -> Result<Self> {
-        let file = files.open_log(&state.file)?;
-        if file.metadata()?.len() < state.length {
-            return Err(format!("a part of the new copy of {} is missing", state.table).into());
-        }
-        file.set_len(state.length)?;
+        let file = files.open_log(&state.file, state.length)?;
         Ok(Self { file: BufWriter::with_capacity(64 << 10, file), state, is_synced: true })
     }
 

@@ -5,12 +5,12 @@
 
 use foldhash::HashMap;
 use rowtide_core::{Row, Table, TableName};
-use tantivy::{Searcher, Term};
 
+use super::Edit;
+use super::committed::Committed;
 use super::records::Backlog;
-use super::{Edit, committed};
+use super::referrers::Referrers;
 use crate::error::Result;
-use crate::layout::automatic::REFERENCES;
 use crate::layout::{identity, stored};
 
 /// Beyond this, the table with the most changes is given up until the next commit.
@@ -90,14 +90,20 @@ impl Uncommitted {
     }
 
     /// Adds each stored row that has `reference` to `found`. The caller must then remove or replace them all.
-    pub fn select(&mut self, commit: &Searcher, table: &Table, reference: &[u8], found: &mut Backlog) -> Result<()> {
+    pub fn select(
+        &mut self,
+        commit: &Committed,
+        referrers: &mut Referrers,
+        table: &Table,
+        reference: &[u8],
+        found: &mut Backlog,
+    ) -> Result<()> {
         self.is_needed = true;
-        let term = Term::from_field_bytes(REFERENCES, reference);
         let Some(Some(changes)) = self.tables.get_mut(&table.name) else {
-            return committed::rows_with(commit, &term, |row| found.push(row));
+            return referrers.find(commit, reference, |row| found.push(row));
         };
         let mut skipped = HashMap::<_, usize>::default();
-        committed::rows_with(commit, &term, |row| {
+        referrers.find(commit, reference, |row| {
             if let Some((id, changed)) = changes.rows.get_key_value(&id_of(stored::read(row, table)?.row(table, 0))) {
                 let skipped = skipped.entry(id).or_default();
                 if *skipped < changed.removed {

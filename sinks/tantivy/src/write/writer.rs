@@ -7,14 +7,14 @@ use std::fs::File;
 use std::path::Path;
 
 use foldhash::HashMap;
-use rowtide_core::{Batch, Checkpoint, Event, Follows, TableName};
+use rowtide_core::{Batch, Checkpoint, CheckpointError, Event, Follows, TableName};
 
 use super::queue::Queue;
 use super::rows::Rows;
 use super::spool::Spool;
 use super::{cascade, edits};
 use crate::Mapping;
-use crate::error::Result;
+use crate::error::{Result, damaged};
 use crate::folder::{Catalog, Manifest, SideFiles, Spooled, claim};
 
 pub struct Writer {
@@ -34,7 +34,11 @@ impl Writer {
         let is_new = stored.is_none();
         let committed = stored.unwrap_or_else(|| Manifest::new(mapping.version.clone()));
         let blobs = committed.blobs.iter().map(|name| SideFiles::read(folder, name)).collect::<Result<Vec<_>>>()?;
-        let checkpoint = committed.head.as_ref().map(|head| Checkpoint::restore(head, blobs)).transpose()?;
+        let checkpoint = committed.head.as_ref().map(|head| Checkpoint::restore(head, blobs)).transpose();
+        let checkpoint = checkpoint.map_err(|error| match error {
+            CheckpointError::Damaged(what) => damaged("its checkpoint", what),
+            newer => newer.into(),
+        })?;
         let catalog = Catalog::load(folder, &committed.catalog)?;
 
         let mut files = SideFiles::open(folder)?;

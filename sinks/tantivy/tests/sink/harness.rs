@@ -1,5 +1,6 @@
 //! A sink in a temporary folder, with calls that block.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use rowtide_core::{
@@ -65,11 +66,22 @@ impl Rig {
     }
 
     pub fn with(make: impl FnOnce(&TempDir) -> TantivySink) -> Self {
+        let (rig, checkpoint) = Self::open(make);
+        assert_eq!(checkpoint, None);
+        rig
+    }
+
+    /// A sink for an index in another folder than its own.
+    pub fn resume(folder: &Path) -> (Self, Option<Checkpoint>) {
+        Self::open(|_| TantivySink::new(folder))
+    }
+
+    fn open(make: impl FnOnce(&TempDir) -> TantivySink) -> (Self, Option<Checkpoint>) {
         let folder = TempDir::new().unwrap();
         let mut sink = make(&folder);
-        assert_eq!(open(&mut sink).unwrap(), None);
+        let checkpoint = open(&mut sink).unwrap();
         let (reader, runtime) = (sink.reader(), Runtime::new().unwrap());
-        Self { sink, reader, folder, runtime, events: BatchBuilder::default(), flushes: 0 }
+        (Self { sink, reader, folder, runtime, events: BatchBuilder::default(), flushes: 0 }, checkpoint)
     }
 
     pub fn event(&mut self, event: Event<'_>) {
@@ -110,12 +122,19 @@ impl Rig {
     }
 
     pub fn flush_at(&mut self, checkpoint: &Checkpoint) {
-        self.write();
-        self.runtime.block_on(self.sink.flush(checkpoint)).unwrap();
+        self.try_flush_at(checkpoint).unwrap();
+    }
+
+    pub fn try_flush_at(&mut self, checkpoint: &Checkpoint) -> Result<(), SinkError> {
+        self.runtime.block_on(self.sink.write(&self.events.take().finish()))?;
+        self.runtime.block_on(self.sink.flush(checkpoint))
     }
 
     pub fn close(&mut self) {
-        self.write();
+        let batch = self.events.take().finish();
+        if !batch.is_empty() {
+            self.runtime.block_on(self.sink.write(&batch)).unwrap();
+        }
         self.runtime.block_on(self.sink.close()).unwrap();
     }
 
