@@ -15,6 +15,8 @@ use rowtide_core::{Batch, Checkpoint, Pipeline, PipelineBuilder, Sink, SinkError
 use rowtide_tantivy::{SearchReader, TantivySink, bare};
 
 const PROBES: usize = 101;
+/// The sink's settings merge only what is committed. With a single commit, all merging would come after the indexing.
+const DOCUMENTS_A_COMMIT: usize = 200_000;
 
 #[derive(Parser)]
 enum Command {
@@ -92,8 +94,11 @@ async fn index_bare(source: &Source) -> Result<Duration> {
     let started = Instant::now();
     let mut writer = bare::writer(&source.folder)?;
     let index = writer.index().clone();
-    for document in batches.into_iter().flatten() {
+    for (count, document) in (1..).zip(batches.into_iter().flatten()) {
         writer.add_document(document)?;
+        if count % DOCUMENTS_A_COMMIT == 0 {
+            writer.commit()?;
+        }
     }
     writer.commit()?;
     writer.wait_merging_threads()?;

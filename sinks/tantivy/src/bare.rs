@@ -6,14 +6,14 @@ use rowtide_core::Row;
 use tantivy::{Index, IndexWriter, TantivyDocument};
 
 use crate::Mapping;
+use crate::folder::settings;
 use crate::layout::identity;
 
 /// A writer of a new index with the sink's schema, threads, memory and merge policy.
 pub fn writer(folder: &Path) -> tantivy::Result<IndexWriter> {
     let mapping = Mapping::automatic();
-    crate::write::index_writer(
-        &Index::builder().schema(mapping.schema).tokenizers(mapping.tokenizers).create_in_dir(folder)?,
-    )
+    let index = Index::builder().schema(mapping.schema).tokenizers(mapping.tokenizers).settings(settings());
+    crate::write::index_writer(&index.create_in_dir(folder)?)
 }
 
 /// A function that gives the sink's documents for a row of a table with a key.

@@ -33,7 +33,7 @@ pub fn claim(folder: &Path, mapping: &Mapping) -> Result<(Index, Staging, Option
         None if names::list(folder)?.iter().any(|name| names::is_of_segment(name)) || SideFiles::exist(folder) => {
             return Err(damaged(META_FILE, "it is missing, or has no commit"));
         }
-        None => Index::create(directory.clone(), mapping.schema.clone(), IndexSettings::default())
+        None => Index::create(directory.clone(), mapping.schema.clone(), settings())
             .map_err(|error| directory.fuse.explain(error))?,
     };
     if index.schema() != mapping.schema || manifest.as_ref().is_some_and(|stored| stored.mapping != mapping.version) {
@@ -43,6 +43,12 @@ pub fn claim(folder: &Path, mapping: &Mapping) -> Result<(Index, Staging, Option
     index.set_tokenizers(mapping.tokenizers.clone());
     index.set_fast_field_tokenizers(mapping.tokenizers.clone());
     Ok((index, directory, manifest, lock))
+}
+
+/// Stored rows are compressed on the indexing threads. With short-lived threads for that, glibc's heaps would pass
+/// from one kind of thread to the other at each commit, and every one would keep the size that indexing gave it.
+pub fn settings() -> IndexSettings {
+    IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() }
 }
 
 /// Each file must end with its footer. Checksums would take reading the whole index at each start.

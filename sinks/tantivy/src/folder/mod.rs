@@ -10,7 +10,7 @@ mod side_files;
 mod staging;
 
 pub(crate) use catalog::Catalog;
-pub(crate) use claim::claim;
+pub(crate) use claim::{claim, settings};
 pub(crate) use fuse::Fuse;
 pub(crate) use manifest::{Manifest, Spooled, read_meta};
 pub(crate) use side_files::SideFiles;

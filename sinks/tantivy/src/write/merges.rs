@@ -1,17 +1,19 @@
-//! Chooses merges that fit in a fixed amount of memory, one at a time.
+//! Chooses merges that fit in a fixed amount of memory.
 //!
 //! So a segment stops growing at some size, and a larger index has more of them.
 
 use std::sync::Mutex;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use tantivy::index::{SegmentComponent, SegmentId, SegmentMeta};
 use tantivy::indexer::{LogMergePolicy, MergeCandidate, MergePolicy};
 use tantivy::{Directory, HasLen, Index};
 
 use crate::lock;
 
-const MERGE_BYTES: usize = 56 << 20;
+const MERGE_BYTES: usize = 48 << 20;
+/// For a merge beside another, so that the segments of small commits do not pile up during a large one.
+const SIDE_MERGE_BYTES: usize = 2 << 20;
 /// For tantivy's two maps between old and new documents.
 const BYTES_A_DOCUMENT: usize = 16;
 /// Sizes are forgotten when there are this many, since most are then of segments that are gone.
@@ -38,8 +40,8 @@ impl Cost {
         Self { held: self.held + other.held, passing: self.passing.max(other.passing) }
     }
 
-    fn fits(self) -> bool {
-        self.held + self.passing <= MERGE_BYTES
+    fn fits(self, budget: usize) -> bool {
+        self.held + self.passing <= budget
     }
 }
 
@@ -68,34 +70,37 @@ impl Merges {
 
     /// tantivy offers the uncommitted segments, and then the committed ones that are in no merge.
     ///
-    /// A merge holds on to each later delete until it ends, so none may wait in line.
-    fn is_whole_commit(&self, segments: &[SegmentMeta]) -> bool {
-        let offered: HashSet<_> = segments.iter().map(SegmentMeta::id).collect();
-        !offered.is_empty() && self.index.searchable_segment_ids().is_ok_and(|ids| offered == ids.into_iter().collect())
+    /// Only the latter are merged. A merge holds on to each later delete until it ends, so no large one may wait in line.
+    fn budget(&self, offered: &[SegmentMeta]) -> Option<usize> {
+        let (first, committed) = (offered.first()?.id(), self.index.searchable_segment_ids().ok()?);
+        let is_merging = offered.len() < committed.len();
+        committed.contains(&first).then_some(if is_merging { SIDE_MERGE_BYTES } else { MERGE_BYTES })
     }
 
-    fn choose(&self, segments: &[SegmentMeta]) -> Option<Vec<SegmentId>> {
+    fn choose(&self, segments: &[SegmentMeta], budget: usize) -> Option<Vec<SegmentId>> {
         let costs: HashMap<_, _> = segments.iter().map(|segment| (segment.id(), self.cost(segment))).collect();
-        let can_grow = |segment: &&SegmentMeta| costs[&segment.id()].with(costs[&segment.id()]).fits();
+        let can_grow = |segment: &&SegmentMeta| costs[&segment.id()].with(costs[&segment.id()]).fits(budget);
         let growing = Vec::from_iter(segments.iter().filter(can_grow).cloned());
         // Both the levels and their segments come with the largest first.
         let of_level = self.by_level.compute_merge_candidates(&growing).into_iter().rev().find_map(|level| {
             let mut total = Cost::default();
             let still_fits = |id: &SegmentId| {
                 total = total.with(costs[id]);
-                total.fits()
+                total.fits(budget)
             };
             Some(Vec::from_iter(level.0.into_iter().rev().take_while(still_fits))).filter(|ids| ids.len() > 1)
         });
         // Alone it takes no more than the merge, or the indexing, that made it.
-        let mostly_deleted = || segments.iter().find(|segment| segment.num_deleted_docs() > segment.num_docs());
+        let fits_alone = |segment: &&SegmentMeta| budget == MERGE_BYTES || costs[&segment.id()].fits(budget);
+        let mostly_deleted =
+            || segments.iter().filter(fits_alone).find(|segment| segment.num_deleted_docs() > segment.num_docs());
         of_level.or_else(|| Some(vec![mostly_deleted()?.id()]))
     }
 }
 
 impl MergePolicy for Merges {
     fn compute_merge_candidates(&self, segments: &[SegmentMeta]) -> Vec<MergeCandidate> {
-        Vec::from_iter(self.choose(segments).filter(|_| self.is_whole_commit(segments)).map(MergeCandidate))
+        Vec::from_iter(self.budget(segments).and_then(|budget| self.choose(segments, budget)).map(MergeCandidate))
     }
 }
 
@@ -106,20 +111,22 @@ mod tests {
     use super::*;
 
     /// How many are chosen of equal segments with these megabytes.
-    fn chosen(count: usize, held: usize, passing: usize, deleted: u32) -> usize {
+    fn chosen(budget: usize, count: usize, held: usize, passing: usize, deleted: u32) -> usize {
         let merges = Merges::new(Index::create_in_ram(Schema::builder().build()));
         let segment = |_| merges.index.new_segment_meta(SegmentId::generate_random(), 100).with_delete_meta(deleted, 1);
         let segments = Vec::from_iter((0..count).map(segment));
         let cost = Cost { held: held << 20, passing: passing << 20 };
         lock(&merges.known).extend(segments.iter().map(|segment| (segment.id(), cost)));
         assert!(merges.compute_merge_candidates(&segments).is_empty(), "they are not committed");
-        merges.choose(&segments).map_or(0, |ids| ids.len())
+        merges.choose(&segments, budget).map_or(0, |ids| ids.len())
     }
 
     #[test]
     fn a_merge_takes_only_what_fits() {
+        assert_eq!([chosen(SIDE_MERGE_BYTES, 100, 2, 0, 51), chosen(SIDE_MERGE_BYTES, 100, 3, 0, 51)], [1, 0]);
+        let chosen = |count, held, passing, deleted| chosen(MERGE_BYTES, count, held, passing, deleted);
         assert_eq!([chosen(7, 1, 1, 0), chosen(8, 1, 1, 0)], [0, 8]);
-        assert_eq!(chosen(100, 10, 20, 0), 3);
+        assert_eq!(chosen(100, 10, 15, 0), 3);
         assert_eq!([chosen(100, 30, 0, 0), chosen(100, 1, 60, 0)], [0, 0]);
         assert_eq!([chosen(100, 30, 0, 50), chosen(100, 30, 0, 51)], [0, 1]);
     }

@@ -16,9 +16,9 @@ use super::merges::Merges;
 use crate::error::{Cause, Result};
 use crate::folder::{Fuse, Staging};
 
-const MAX_THREADS: usize = 4;
-/// Shared by the indexing threads. tantivy wants 15 MB for each.
-const INDEXING_BYTES: usize = 60_000_000;
+const MAX_THREADS: usize = 3;
+/// Shared by the indexing threads. tantivy wants 15 MB for each, and takes 40% more while it writes a segment.
+const INDEXING_BYTES: usize = 48_000_000;
 const GROUP_BYTES: usize = 512 << 10;
 /// From this many on, deletes go as one set: tantivy keeps each delete until the commit, and a set is far smaller.
 const MIN_DELETE_SET: usize = 32;
@@ -35,7 +35,7 @@ pub fn index_writer<D: Document>(index: &Index) -> tantivy::Result<IndexWriter<D
     let options = IndexWriterOptions::builder()
         .num_worker_threads(threads)
         .memory_budget_per_thread(INDEXING_BYTES / threads)
-        .num_merge_threads(1);
+        .num_merge_threads(2);
     let writer = index.writer_with_options(options.build())?;
     writer.set_merge_policy(Box::new(Merges::new(index.clone())));
     Ok(writer)

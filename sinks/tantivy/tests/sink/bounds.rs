@@ -38,6 +38,8 @@ fn many_deletes_leave_memory_before_their_transaction_ends_and_are_not_seen() {
 fn a_re_copy_is_private_on_disk_and_one_switch_whatever_it_commits_meanwhile() {
     let (mut rig, table, long) = (Rig::new(), pairs("t", &[0, 1]), ".".repeat(900));
     rig.change(&table, Op::Read, &pair(-1, "old"));
+    // It keeps the old row's segment, and so its file of deletes.
+    rig.change(&pairs("other", &[0]), Op::Read, &pair(-2, "v"));
     rig.start_copy(&table);
     // Out of order, each row takes a delete.
     (0..6000).rev().for_each(|id| rig.change(&table, Op::Read, &pair(id, &long)));
@@ -49,13 +51,13 @@ fn a_re_copy_is_private_on_disk_and_one_switch_whatever_it_commits_meanwhile() {
         rig.event(Event::CopyEnd(&table));
         rig.write();
         assert!(has_deletes_on_disk(&rig));
-        assert_eq!(rig.ids("*"), [-1]);
+        assert_eq!(rig.ids("*"), [-2, -1]);
         if !is_kept {
             rig.reopen();
         }
     }
     rig.flush();
-    assert_eq!(rig.ids("*"), Vec::from_iter(0..6000));
+    assert_eq!(rig.ids("id:>=-1"), Vec::from_iter(0..6000));
 }
 
 #[test]
