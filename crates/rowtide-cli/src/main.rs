@@ -2,13 +2,13 @@
 
 mod run;
 mod search;
+mod secrets;
 mod stop;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Parser;
-use clap::error::{ContextKind, ContextValue};
 use tracing_subscriber::EnvFilter;
 
 /// Keeps Postgres, a search index or a stream of JSON lines equal to a MySQL server
@@ -24,7 +24,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let command = Command::try_parse().unwrap_or_else(|error| without_urls(error).exit());
+    let command = Command::try_parse().unwrap_or_else(|error| secrets::hidden_in(error).exit());
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_env("ROWTIDE_LOG").unwrap_or_else(|_| "warn,rowtide=info".into()))
         .with_target(false)
@@ -50,15 +50,4 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
-}
-
-/// clap quotes an argument that it does not expect, which may be a URL with a password.
-fn without_urls(mut error: clap::Error) -> clap::Error {
-    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
-        if matches!(error.get(kind), Some(ContextValue::String(argument)) if argument.contains([':', '@'])) {
-            error.insert(kind, ContextValue::String("<URL>".into()));
-            error.remove(ContextKind::Suggested);
-        }
-    }
-    error
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rowtide::{Error, Pipeline, PipelineBuilder, PostgresSink, StdoutSink, TantivySink};
 
+use crate::secrets;
 use crate::stop::{self, Signals};
 
 pub const EXAMPLES: &str = "\
@@ -12,16 +13,20 @@ Examples:
   rowtide run --source mysql://app:secret@db --tables 'shop.*,!shop.tmp_*' --sink postgres://app@pg/warehouse --once
   rowtide run --source mysql://app:secret@db/shop --sink tantivy:index
 
+Passwords: add ?password-file=FILE to a URL, or set MYSQL_PWD or PGPASSWORD.
+TLS: the source takes ssl-mode, ssl-ca, ssl-cert and ssl-key, and Postgres sslmode, sslrootcert, sslcert and sslkey,
+as in 'mysql://app@db/shop?ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.pem'.
+
 Set ROWTIDE_LOG to error, warn or info to choose how much is logged.";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The server: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE]
+    /// The server: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE][?PARAMETERS]
     #[arg(long, value_name = "URL", env = "ROWTIDE_SOURCE", hide_env_values = true)]
     source: String,
 
     /// The tables, such as 'shop.*,!shop.tmp_*' [default: all in the source URL's database]
-    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',', value_parser = secrets::pattern())]
     tables: Vec<String>,
 
     /// Where the changes go: stdout, postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE or tantivy:DIR; may be repeated
@@ -29,7 +34,7 @@ pub struct Options {
     sinks: Vec<String>,
 
     /// The folder for the checkpoint of stdout; Postgres and an index keep their own [default: rowtide-state]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = secrets::folder())]
     state: Option<PathBuf>,
 
     /// Exit once every sink has all that was committed at the start

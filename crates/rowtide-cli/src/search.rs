@@ -7,6 +7,8 @@ use anstyle::{AnsiColor, Style};
 use rowtide::{Hit, SearchReader};
 use serde_json::{Map, Value};
 
+use crate::secrets;
+
 pub const EXAMPLES: &str = "\
 Examples:
   rowtide search index 'red chair'
@@ -23,6 +25,7 @@ const SHOWN: usize = 200;
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder that was given to --sink tantivy:DIR
+    #[arg(value_parser = secrets::folder())]
     dir: PathBuf,
 
     /// Words, "a phrase", column:value or column:[low TO high]; '*' matches every row

@@ -7,17 +7,26 @@ use mysql_common::constants::Command;
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{BinlogDumpFlags, Column, ComBinlogDump, StmtPacket};
 use mysql_common::proto::MySerialize;
-use tokio::net::TcpStream;
 
+use crate::login::not_mysql;
 use crate::packet::{PacketStream, is_eof};
-use crate::{Address, Error, Packets, login};
+use crate::silence::Watch;
+use crate::threads::Claim;
+use crate::{Address, Error, Packets, transport};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Gives `login`, and the short statements that follow it, 10 s.
+pub(crate) async fn within_timeout<T>(login: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let silent = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no MySQL login in {CONNECT_TIMEOUT:?}"));
+    tokio::time::timeout(CONNECT_TIMEOUT, login).await.map_err(silent)?
+}
 
 /// One session on the server. After a call that was cancelled, or failed other than by a refusal, drop it.
 #[derive(Debug)]
 pub struct Connection {
     stream: PacketStream,
+    claim: Option<Claim>,
     version: (u16, u16, u16),
     is_mariadb: bool,
 }
@@ -39,17 +48,31 @@ impl TextRow {
 }
 
 impl Connection {
-    /// Connects and logs in.
+    /// Connects and logs in. It also ends the threads of this address's connections that were dropped unclosed.
+    ///
+    /// A statement fails with an I/O error once the connection is silent and the server no longer works on it.
     pub async fn open(address: &Address) -> Result<Self, Error> {
-        let open = async {
-            let socket = TcpStream::connect((address.host.as_str(), address.port)).await?;
-            socket.set_nodelay(true)?;
-            let mut stream = PacketStream::new(socket);
-            let (version, is_mariadb) = login::log_in(&mut stream, address).await?;
-            Ok(Self { stream, version, is_mariadb })
-        };
-        let silent = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no MySQL greeting in {CONNECT_TIMEOUT:?}"));
-        tokio::time::timeout(CONNECT_TIMEOUT, open).await.map_err(silent)?
+        within_timeout(async {
+            let mut connection = Self::log_in(address).await?;
+            let identity = connection.query("SELECT VERSION(), CONNECTION_ID()").await?;
+            let identity = identity.first().ok_or_else(not_mysql)?;
+            let mut numbers = identity.text(0).split(|c: char| !c.is_ascii_digit()).map(str::parse);
+            let mut number = || numbers.next().and_then(Result::ok).ok_or_else(not_mysql);
+            connection.version = (number()?, number()?, number()?);
+            connection.is_mariadb = identity.text(0).contains("MariaDB");
+
+            let threads = address.abandoned.end(&mut connection).await?;
+            let thread = threads.and_then(|threads| threads.find(identity.text(1)));
+            connection.claim = thread.clone().map(|thread| address.abandoned.claim(thread));
+            connection.stream.watch = Some(Watch::new(address.clone(), thread));
+            Ok(connection)
+        })
+        .await
+    }
+
+    /// A connection that knows nothing of its server, and has no deadline.
+    pub(crate) async fn log_in(address: &Address) -> Result<Self, Error> {
+        Ok(Self { stream: transport::open(address).await?, claim: None, version: (0, 0, 0), is_mariadb: false })
     }
 
     /// The server's major, minor and patch version.
@@ -109,13 +132,15 @@ impl Connection {
         let dump = ComBinlogDump::new(server_id).with_filename(file.as_bytes()).with_pos(offset);
         dump.with_flags(flags).serialize(&mut request);
         self.stream.command(&request).await?;
-        Ok(LogStream(self.stream))
+        self.stream.watch = None;
+        Ok(LogStream(self))
     }
 
     /// Says goodbye, so that the server does not count an aborted client.
     pub async fn close(mut self) {
-        // The connection ends either way.
-        let _ = self.send(Command::COM_QUIT, &[]).await;
+        if let (Ok(()), Some(claim)) = (self.send(Command::COM_QUIT, &[]).await, self.claim) {
+            claim.release();
+        }
     }
 
     async fn send(&mut self, command: Command, body: &[u8]) -> io::Result<()> {
@@ -163,14 +188,14 @@ impl BinaryRows<'_> {
     }
 }
 
-/// The events of a [`Connection::dump_log`].
+/// The events of a [`Connection::dump_log`]. Its reader asks for heartbeats, and notices silence by them.
 #[derive(Debug)]
-pub struct LogStream(PacketStream);
+pub struct LogStream(Connection);
 
 impl LogStream {
     /// The events that have arrived, at least one.
     pub async fn next(&mut self) -> Result<Packets, Error> {
         let ended = || io::Error::new(io::ErrorKind::UnexpectedEof, "the server ended the log stream").into();
-        self.0.data().await?.ok_or_else(ended)
+        self.0.stream.data().await?.ok_or_else(ended)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use rowtide_connect::Unusable;
+
 /// A failed exchange with the server.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -19,6 +21,18 @@ pub enum Error {
     /// The server said something that this client does not speak.
     #[error("{0}")]
     Protocol(String),
+    /// A file, a certificate or the server's TLS is not as the address needs it.
+    #[error(transparent)]
+    Unusable(#[from] Unusable),
+}
+
+impl From<rowtide_connect::Error> for Error {
+    fn from(error: rowtide_connect::Error) -> Self {
+        match error {
+            rowtide_connect::Error::Io(error) => error.into(),
+            rowtide_connect::Error::Unusable(error) => error.into(),
+        }
+    }
 }
 
 impl Error {

@@ -8,6 +8,9 @@ mod connection;
 mod error;
 mod login;
 mod packet;
+mod silence;
+mod threads;
+mod transport;
 
 pub use address::{Address, AddressError};
 pub use connection::{BinaryRows, Connection, LogStream, TextRow};

@@ -4,10 +4,13 @@ use std::io;
 
 use bytes::{Buf, Bytes, BytesMut};
 use mysql_common::proto::codec::packet_to_chunks;
+use rowtide_connect::{TlsClient, TlsStream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio_util::either::Either;
 
 use crate::Error;
+use crate::silence::{Watch, watched};
 
 const HEADER: usize = 4;
 const MAX_PAYLOAD_LEN: usize = 0xFF_FFFF;
@@ -60,14 +63,35 @@ pub(crate) fn is_eof(packet: &[u8]) -> bool {
 
 #[derive(Debug)]
 pub(crate) struct PacketStream {
-    socket: TcpStream,
+    socket: Either<TcpStream, Box<TlsStream>>,
     received: BytesMut,
     sequence: u8,
+    /// Without one, the caller has a deadline of its own.
+    pub(crate) watch: Option<Watch>,
 }
 
 impl PacketStream {
     pub(crate) fn new(socket: TcpStream) -> Self {
-        Self { socket, received: BytesMut::new(), sequence: 0 }
+        Self { socket: Either::Left(socket), received: BytesMut::new(), sequence: 0, watch: None }
+    }
+
+    /// Goes on inside TLS.
+    pub(crate) async fn encrypt(self, client: &TlsClient<'_>) -> Result<Self, Error> {
+        match self.socket {
+            Either::Left(socket) if self.received.is_empty() => {
+                Ok(Self { socket: Either::Right(Box::new(client.handshake(socket).await?)), ..self })
+            }
+            // Anyone on the way may have written them, and they would be read as if they had come through TLS.
+            _ => Err(Error::Protocol(
+                "bytes came between the greeting and the TLS handshake; check what stands between this machine and \
+                 the server"
+                    .into(),
+            )),
+        }
+    }
+
+    pub(crate) fn is_encrypted(&self) -> bool {
+        matches!(self.socket, Either::Right(_))
     }
 
     /// Starts a new exchange.
@@ -80,7 +104,12 @@ impl PacketStream {
     pub(crate) async fn reply(&mut self, mut payload: &[u8]) -> io::Result<()> {
         let mut framed = BytesMut::new();
         self.sequence = packet_to_chunks(self.sequence, &mut payload, &mut framed);
-        self.socket.write_all(&framed).await
+        while !framed.is_empty() {
+            if watched(self.watch.as_ref(), self.socket.write_buf(&mut framed)).await? == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
+            }
+        }
+        watched(self.watch.as_ref(), self.socket.flush()).await
     }
 
     /// Reads one message, which spans several packets from 16 MiB on. An error packet becomes an error.
@@ -140,8 +169,11 @@ impl PacketStream {
                 larger.extend_from_slice(&self.received);
                 self.received = larger;
             }
-            if self.socket.read_buf(&mut self.received).await? == 0 {
-                return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed the connection"));
+            match watched(self.watch.as_ref(), self.socket.read_buf(&mut self.received)).await {
+                Ok(1..) => {}
+                // That is how TLS reports a close without a goodbye.
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
+                _ => return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed the connection")),
             }
         }
     }

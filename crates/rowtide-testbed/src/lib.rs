@@ -16,6 +16,7 @@
 //! 4. the system's, through `apt-get`: Postgres is installed, and MariaDB is only unpacked into that folder.
 
 mod cache;
+mod certificates;
 mod conda;
 pub mod dialect;
 mod launch;
@@ -30,6 +31,7 @@ mod scratch_dir;
 mod shared;
 mod tethered;
 
+pub use certificates::{Authority, Identity};
 pub use mysql_server::MysqlServer;
 pub use postgres_server::PostgresServer;
 pub use proxy::{Fate, Proxy, Traffic};

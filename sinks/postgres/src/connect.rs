@@ -1,22 +1,21 @@
 //! From a URL to a checked connection that holds the sink's lock.
 
+mod address;
+mod login;
+mod tunnel;
+
 use std::io;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use sqlx::postgres::PgConnectOptions;
-use sqlx::{ConnectOptions, PgConnection};
-use url::Url;
+use sqlx::PgConnection;
 
+use self::address::Address;
 use crate::error::{Error, LOCK_NOT_AVAILABLE, Result};
 use crate::session::Session;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LOCK_WAIT_SECONDS: u32 = 10;
-
-/// The URL parameters that sqlx knows. It logs any other with its value, which may be a misspelt password.
-const PARAMETERS: &str = "host hostaddr port dbname user password application_name options sslmode sslrootcert \
-                          sslcert sslkey statement-cache-capacity";
 
 /// Everything that the sink depends on, whatever the server, database or role has set.
 ///
@@ -37,39 +36,12 @@ const SETTINGS: &str = "
     SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub async fn connect(url: &str) -> Result<Session> {
-    let options = parse(url)?;
-    let host = options.get_socket().map_or(options.get_host().into(), |folder| folder.to_string_lossy());
-    let place = format!("cannot connect to Postgres at {host}:{}", options.get_port());
+    let address = Address::parse(url)?;
+    let place = format!("cannot connect to Postgres at {address}");
     let silent = || sqlx::Error::Io(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"));
-    let session = async { set_up(options.connect().await?).await };
+    let session = async { set_up(login::log_in(&address).await?).await };
     let session = tokio::time::timeout(CONNECT_TIMEOUT, session).await.unwrap_or_else(|_| Err(silent().into()));
     session.map_err(|error| error.context(place))
-}
-
-/// No message repeats any part of the URL: in a malformed one, any part may be the password.
-fn parse(url: &str) -> Result<PgConnectOptions> {
-    let invalid = |cause: &str| {
-        let fix = "write it as postgres://user:password@host:port/database, with special characters percent-encoded";
-        Error::fatal(format!("the Postgres URL is invalid: {cause}"), fix)
-    };
-    let mut url = Url::parse(url).map_err(|error| invalid(&error.to_string()))?;
-    if !matches!(url.scheme(), "postgres" | "postgresql") {
-        return Err(invalid("it does not start with postgres://"));
-    }
-    if url.fragment().is_some() || url.path().contains('@') {
-        return Err(invalid("it has a # or @ out of place"));
-    }
-    if url.query_pairs().any(|(name, _)| !PARAMETERS.split(' ').any(|known| known == name)) {
-        return Err(invalid(&format!("it has a parameter other than {}", PARAMETERS.replace(' ', ", "))));
-    }
-    // Without a password sqlx would read .pgpass, and log each line of it that is malformed.
-    if url.password().is_none() && !url.query_pairs().any(|(name, _)| name == "password") {
-        url.query_pairs_mut().append_pair("password", &std::env::var("PGPASSWORD").unwrap_or_default());
-    }
-    let options =
-        PgConnectOptions::from_url(&url).map_err(|_| invalid("a part of it has a value that is not allowed"))?;
-    let application = options.get_application_name().unwrap_or("rowtide").to_owned();
-    Ok(options.application_name(&application).disable_statement_logging())
 }
 
 async fn set_up(connection: PgConnection) -> Result<Session> {

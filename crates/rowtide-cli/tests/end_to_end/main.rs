@@ -9,5 +9,6 @@ mod harness;
 mod random;
 mod recovery;
 mod search;
+mod security;
 mod servers;
 mod values;

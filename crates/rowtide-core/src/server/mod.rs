@@ -6,6 +6,7 @@ mod columns;
 mod describe;
 mod foreign_keys;
 mod lock;
+mod login;
 mod schema;
 mod session;
 pub(crate) mod sql;

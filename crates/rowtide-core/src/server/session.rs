@@ -3,6 +3,7 @@
 use rowtide_model::Position;
 use rowtide_mysql::{Address, Connection, TextRow};
 
+use super::login::explain_login;
 use super::{code, sql};
 use crate::Error;
 
@@ -105,24 +106,4 @@ fn first_row(rows: Vec<TextRow>) -> Result<TextRow, Error> {
 
 fn odd_answer() -> Error {
     Error::Source { code: None, message: "the source does not answer as a MySQL server with a binary log does".into() }
-}
-
-fn explain_login(address: &Address, error: rowtide_mysql::Error) -> Error {
-    let cause = format!("MySQL at {address} refused the login: {error}");
-    match (error.code(), error) {
-        (_, rowtide_mysql::Error::Io(error)) => Error::Unreachable(format!("{address}: {error}")),
-        (Some(code::WRONG_PASSWORD), _) => Error::setup(cause, "check the user and the password in the source URL"),
-        (Some(code::HOST_NOT_ALLOWED), _) => {
-            Error::setup(cause, "run CREATE USER with a host that matches this machine")
-        }
-        (Some(code::TLS_REQUIRED), _) => Error::setup(
-            cause,
-            "this release has no TLS, so connect through a tunnel with require_secure_transport off",
-        ),
-        (Some(code), _) if code::TOO_MANY_CONNECTIONS.contains(&code) => {
-            let fix = "allow 8 more with max_connections, or run ALTER USER … WITH MAX_USER_CONNECTIONS 8";
-            Error::Source { code: Some(code), message: format!("{cause}; {fix}") }
-        }
-        (code, _) => Error::Source { code, message: cause },
-    }
 }
