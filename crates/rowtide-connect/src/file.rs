@@ -43,10 +43,8 @@ impl NamedFile {
         if text.len() as u64 > limit {
             return Err(self.fault(&format!("is larger than {limit_kib} KiB"), "check that it is the right file"));
         }
-        if text.contains(&0) {
-            return Err(
-                self.fault("is UTF-16 or binary", "save it as UTF-8 text, in PEM if it is a certificate or key")
-            );
+        if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..] = text[..] {
+            return Err(self.fault("is UTF-16", "save it as UTF-8"));
         }
         Ok(text.strip_prefix(UTF8_BOM).unwrap_or(&text).to_vec())
     }

@@ -59,10 +59,11 @@ fn private_key(file: &NamedFile) -> Result<PrivateKeyDer<'static>, Unusable> {
     })
 }
 
-/// The parser passes over a section that is indented, or that follows the BOM of a file that was joined to another.
+/// The parser passes over a section that is indented, or that follows a BOM or a NUL where two files were joined.
+/// MySQL ends its own with a NUL.
 fn text(file: &NamedFile) -> Result<Vec<u8>, Unusable> {
     let text = file.read(LIMIT_KIB)?;
     let text = String::from_utf8_lossy(&text);
-    let lines = text.split(['\r', '\n', '\u{FEFF}']).flat_map(|line| [line.trim(), "\n"]);
+    let lines = text.split(['\r', '\n', '\0', '\u{FEFF}']).flat_map(|line| [line.trim(), "\n"]);
     Ok(lines.collect::<String>().into_bytes())
 }

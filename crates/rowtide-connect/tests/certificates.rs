@@ -92,10 +92,11 @@ async fn each_mode_checks_what_it_promises() {
 async fn files_as_people_save_them_work_alike() {
     let authority = Authority::new("ca").unwrap();
     let (server, client) = (authority.issue("x", &[HOST]).unwrap(), authority.issue("app", &[]).unwrap());
-    let ways: [fn(&str) -> String; 6] = [
+    let ways: [fn(&str) -> String; 7] = [
         |text| text.replace('\n', "\r\n"),
         |text| text.replace('\n', "\r"),
         |text| format!("\u{FEFF}{text}"),
+        |text| format!("\n{text}\0"),
         |text| text.trim_end().into(),
         |text| text.replace('\n', " \n    "),
         |text| format!("Bag Attributes\n    name: é\n\n{text}\n\n"),
