@@ -39,12 +39,15 @@ impl Password {
             Source::Variable(name) => Ok(env::var_os(name).unwrap_or_default().into_encoded_bytes()),
             Source::File(file) => {
                 let text = file.read(LIMIT_KIB)?;
-                let line = text.strip_suffix(b"\n").unwrap_or(&text);
-                let line = line.strip_suffix(b"\r").unwrap_or(line);
-                if line.contains(&b'\n') || line.contains(&b'\r') {
-                    return Err(file.fault("has more than one line", "leave only the password in it"));
+                let mut lines = text.split(|byte| b"\r\n".contains(byte));
+                let first = lines.next().unwrap_or_default();
+                if lines.any(|line| !line.trim_ascii().is_empty()) {
+                    Err(file.fault("has more than one line", "leave only the password in it"))
+                } else if first.is_empty() {
+                    Err(file.fault("is empty", &format!("write the password in it, or leave {PASSWORD_FILE} out")))
+                } else {
+                    Ok(first.to_vec())
                 }
-                Ok(line.to_vec())
             }
         }
     }
@@ -75,8 +78,10 @@ mod tests {
     }
 
     #[test]
-    fn a_file_loses_only_its_bom_and_its_line_end() {
-        for text in [" sé same ", " sé same \n", " sé same \r\n", " sé same \r", "\u{FEFF} sé same \r\n"] {
+    fn a_file_loses_only_its_bom_its_line_end_and_blank_lines() {
+        for text in
+            [" sé same ", " sé same \n", " sé same \r\n", " sé same \r", " sé same \n\n \n", "\u{FEFF} sé same \r\n"]
+        {
             assert_eq!(read_file(text.as_bytes()).unwrap(), " sé same ".as_bytes(), "{text:?}");
         }
     }
@@ -86,7 +91,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path().to_str().unwrap();
         for (outcome, cause) in [
-            (read_file(b"sesame\n\n"), "more than one line"),
+            (read_file(b"app\nsesame\n"), "more than one line"),
+            (read_file(b"\n"), "is empty"),
             (read_file(b"\xFF\xFEs\0e\0"), "UTF-16"),
             (read_file(&b"sesame".repeat(3000)), "larger than 16 KiB"),
             (read(folder), "not a regular file"),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rowtide_connect::{Error, Mode, NamedFile, Tls, Words, connect_tcp};
 use rowtide_testbed::{Authority, Identity};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -17,6 +18,11 @@ const WORDS: Words =
     Words { mode: "mode", disabled: "off", verify_ca: "vca", ca: "ca", certificate: "cert", key: "key" };
 const HOST: &str = "db.test";
 
+#[allow(deprecated, reason = "it is the product's provider")]
+fn ring() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 fn settings(mode: Mode, texts: [Option<&str>; 3]) -> (Tls, TempDir) {
     let folder = TempDir::new().unwrap();
     let files = [(WORDS.ca, texts[0]), (WORDS.certificate, texts[1]), (WORDS.key, texts[2])].map(|(name, text)| {
@@ -28,8 +34,7 @@ fn settings(mode: Mode, texts: [Option<&str>; 3]) -> (Tls, TempDir) {
 
 async fn handshake(tls: &Tls, server: &Identity, version: &'static SupportedProtocolVersion) -> Result<(), String> {
     let client = tls.client().map_err(|error| error.to_string())?;
-    #[allow(deprecated, reason = "it is the product's provider")]
-    let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config = ServerConfig::builder_with_provider(ring().into());
     let config = config.with_protocol_versions(&[version]).unwrap().with_no_client_auth();
     let key = PrivateKeyDer::from_pem_slice(server.key.as_bytes()).unwrap();
     let key = config.crypto_provider().key_provider.load_private_key(key).unwrap();
@@ -86,6 +91,17 @@ async fn each_mode_checks_what_it_promises() {
             }
         }
     }
+}
+
+#[tokio::test]
+async fn the_provider_that_a_program_has_installed_does_not_matter() {
+    let signature_verification_algorithms = WebPkiSupportedAlgorithms { all: &[], mapping: &[] };
+    CryptoProvider { cipher_suites: Vec::new(), signature_verification_algorithms, ..ring() }
+        .install_default()
+        .unwrap();
+    let authority = Authority::new("ca").unwrap();
+    let (tls, _folder) = settings(Mode::VerifyCa, [Some(&authority.identity().certificate), None, None]);
+    assert_eq!(handshake(&tls, &authority.issue("x", &[]).unwrap(), &TLS13).await, Ok(()));
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use postgres::{Client, NoTls};
 use rowtide_testbed::{Authority, Identity, PostgresServer, Proxy, Signal};
 
 use super::{Outcome, Tap, cut_handshakes, refuse_handshakes, rowtide};
-use crate::harness::{Engine, Rig};
+use crate::harness::{Engine, Rig, eventually};
 
 /// Each user's name says what it needs.
 const RULES: &str = "
@@ -86,6 +86,7 @@ fn each_mode_encrypts_and_verifies_as_in_libpq() {
     stage.run("sslmode=verify-ca", &[]).fails_for_good(&["add sslrootcert"]);
     stage.run("sslmode=require&sslrootcert=system", &[]).fails_for_good(&["use sslmode=verify-full"]);
     stage.run("", &[("PGSSLMODE", "verify")]).fails_for_good(&["PGSSLMODE is unknown"]);
+    stage.run("sslmode=require", &[("TMPDIR", "missing")]).fails_for_good(&["set TMPDIR"]);
     fs::create_dir(home.join(".postgresql")).unwrap();
     fs::copy(&other, home.join(".postgresql/root.crt")).unwrap();
     stage.run("sslmode=require", &[]).fails_for_good(&[".postgresql/root.crt"]);
@@ -99,7 +100,7 @@ fn each_mode_encrypts_and_verifies_as_in_libpq() {
     stage.proxy.cut();
     stage.rig.source.run("UPDATE t SET v = REPEAT('é ', 20000) WHERE id < 200");
     let tables = stage.rig.tables();
-    crate::harness::eventually(|| {
+    eventually(|| {
         engine.assert_running();
         stage.rig.target.compare(&tables)
     });
