@@ -12,6 +12,7 @@ mod postgres_faults;
 mod random;
 mod recovery;
 mod search;
+mod security;
 mod servers;
 mod stress;
 mod values;

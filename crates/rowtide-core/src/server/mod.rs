@@ -7,6 +7,7 @@ mod describe;
 mod foreign_keys;
 mod history;
 mod lock;
+mod login;
 mod schema;
 mod session;
 pub(crate) mod sql;
