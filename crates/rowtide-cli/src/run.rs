@@ -85,7 +85,7 @@ fn next_name(kind: &str, count: &mut u32) -> String {
 }
 
 fn builder(options: Options) -> Result<PipelineBuilder, Error> {
-    let mut builder = Pipeline::builder(options.source).tables(options.tables);
+    let mut builder = Pipeline::builder(options.source).tables(options.tables).wait_for_down_sinks(!options.once);
     if let Some(state) = options.state {
         builder = builder.state_dir(state);
     }

@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 
-use crate::Error;
+use crate::{Error, scratch_file};
 
 const MOST_IN_MEMORY: usize = 4 << 20;
 const LENGTH_SIZE: usize = size_of::<u32>();
 
-/// The earlier records are in the file, and the later ones in memory. The file has no name, so only this process
-/// can read it, and it is gone when the process is.
+/// The earlier records are in the file, and the later ones in memory.
 #[derive(Debug, Default)]
 pub(crate) struct Spool {
     file: Option<File>,
@@ -42,7 +41,7 @@ impl Spool {
     fn spill(&mut self, body: &[u8]) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            none => none.insert(tempfile::tempfile()?),
+            none => none.insert(scratch_file(&std::env::temp_dir())?),
         };
         file.seek(SeekFrom::Start(self.in_file))?;
         file.write_all(&self.tail)?;

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 
 pub fn file() -> Result<tokio::fs::File> {
-    Ok(tokio::fs::File::from_std(tempfile::tempfile().map_err(failed)?))
+    Ok(tokio::fs::File::from_std(rowtide_core::scratch_file(&std::env::temp_dir()).map_err(failed)?))
 }
 
 pub fn failed(error: std::io::Error) -> Error {

@@ -73,7 +73,7 @@ impl SideFiles {
 
     /// A file without a name, on the index's disk.
     pub fn scratch(&self) -> Result<File> {
-        Ok(tempfile::tempfile_in(&self.folder)?)
+        Ok(rowtide_core::scratch_file(&self.folder)?)
     }
 
     pub fn sync_names(&mut self) -> Result<()> {

@@ -3,6 +3,7 @@
 mod cascade;
 mod committed;
 mod handover;
+mod heap;
 mod merges;
 mod multiset;
 mod queue;

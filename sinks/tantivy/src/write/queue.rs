@@ -12,6 +12,7 @@ use tantivy::{Document, Index, IndexWriter, TantivyDocument, TantivyError, Term}
 
 use super::committed::Committed;
 use super::handover::{self, Handover, Queued};
+use super::heap;
 use super::merges::Merges;
 use crate::error::{Cause, Result};
 use crate::folder::{Fuse, Staging};
@@ -29,6 +30,8 @@ const DELETE_SET_BYTES: usize = MIN_DELETE_SET * DELETE_BYTES;
 const MAX_DELETED_BYTES: usize = 4 << 20;
 /// or after this much of documents, since only what is committed is merged.
 const MAX_ADDED_BYTES: usize = 256 << 20;
+/// A smaller commit frees too little to be worth a walk through the heaps.
+const LARGE_COMMIT_BYTES: usize = 1 << 20;
 
 pub fn index_writer<D: Document>(index: &Index) -> tantivy::Result<IndexWriter<D>> {
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
@@ -152,6 +155,7 @@ impl Queue {
 
     fn commit_to_directory(&mut self, payload: &str) -> Result<()> {
         self.submit()?;
+        let was_large = self.added_bytes + self.deleted_bytes > LARGE_COMMIT_BYTES;
         (self.committed, self.added_bytes, self.deleted_bytes) = (None, 0, 0);
         let committed = self.writer.prepare_commit().and_then(|mut commit| {
             commit.set_payload(payload);
@@ -159,6 +163,9 @@ impl Queue {
         });
         committed.map_err(|error| self.explain(error))?;
         self.handover.forget_suspects();
+        if was_large {
+            heap::release();
+        }
         Ok(())
     }
 

@@ -123,7 +123,7 @@ impl Rows {
 
     fn write(&mut self, table: &Arc<Table>, edit: Edit, row: Row<'_>, key: Key) -> Result<()> {
         let written = rejection::catch(|| self.enqueue(table, edit, row, key));
-        written.map_err(|cause| Fault::Rejected { row: rejection::name(row), cause })??;
+        written.map_err(|cause| Fault::Rejected { row: row.label(), cause })??;
         // Only a commit frees what these hold, and a transaction has any size.
         if self.queue.is_commit_due() || self.multiset.is_commit_due() { self.commit_privately() } else { Ok(()) }
     }
@@ -160,7 +160,7 @@ impl Rows {
                 id
             }
         };
-        self.queue.add(rejection::name(row).into(), self.mapping.documents(row, &id), id)
+        self.queue.add(row.label().into(), self.mapping.documents(row, &id), id)
     }
 
     pub fn commit(&mut self, manifest: &Manifest) -> Result<()> {
