@@ -97,5 +97,8 @@ fn require(condition: bool, otherwise: &'static str) -> Result<(), NotReplayable
 
 /// Compares the names of columns, indexes and constraints, whose letter case does not count.
 fn same_name(a: &str, b: &str) -> bool {
-    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+    // Each name is compared with thousands, and many begin alike.
+    let alike = a.bytes().zip(b.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+    let start = a.floor_char_boundary(alike);
+    a[start..].chars().flat_map(char::to_lowercase).eq(b[start..].chars().flat_map(char::to_lowercase))
 }

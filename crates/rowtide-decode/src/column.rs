@@ -2,8 +2,8 @@
 
 use rowtide_model::{ColumnType, Value, ValueBuffer};
 
-use crate::DecodeError;
 use crate::cursor::{big_endian, little_endian};
+use crate::{DecodeError, limits};
 
 /// Appends the value of a column whose bytes are the same in the log and in a result row.
 #[inline(always)]
@@ -21,7 +21,10 @@ pub(crate) fn push(ty: &ColumnType, in_key: bool, bytes: &[u8], out: &mut ValueB
         ColumnType::Text { charset, .. } if in_key && !charset.round_trips(bytes) => {
             return Err(DecodeError::AmbiguousKey);
         }
-        ColumnType::Text { charset, .. } => out.write_text(|text| charset.decode(bytes, text)),
+        ColumnType::Text { charset, .. } => {
+            limits::VALUE.check(bytes.len())?;
+            out.write_text(|text| charset.decode(bytes, text));
+        }
         // The log leaves out the zero bytes at the end of a BINARY(n).
         ColumnType::Binary { fixed_length } => out.push_padded(bytes, fixed_length.unwrap_or(0).into()),
         ColumnType::Geometry { .. } | ColumnType::Vector => out.push(Value::Bytes(bytes)),

@@ -6,6 +6,14 @@ pub enum DecodeError {
     /// The bytes are not what MySQL writes.
     #[error("{0} is damaged")]
     Damaged(&'static str),
+    /// Something is larger or deeper than a server writes it.
+    #[error("{what} are more than the limit of {most}")]
+    PastLimit {
+        /// What was counted.
+        what: &'static str,
+        /// The limit.
+        most: usize,
+    },
     /// The event's checksum is wrong.
     #[error("the event's checksum is wrong")]
     Checksum,

@@ -7,6 +7,7 @@
 mod column;
 mod cursor;
 mod error;
+mod limits;
 mod log;
 mod packed;
 mod result;

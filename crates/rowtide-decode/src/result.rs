@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rowtide_model::{Charset, ColumnType, Date, DateTime, Table, Time, Value, ValueBuffer};
 
 use crate::cursor::{Cursor, bit, with_zeros};
-use crate::{DecodeError, column, type_code as code};
+use crate::{DecodeError, column, limits, type_code as code};
 
 /// How to decode the rows of a SELECT of every column of a table, with ENUM and SET columns as numbers.
 #[derive(Debug)]
@@ -68,11 +68,11 @@ impl ResultPlan {
             }
             let bytes = match field.width {
                 Some(width) => row.take(width.into())?,
-                None => row.packed_bytes()?,
+                None => row.packed_bytes().and_then(|bytes| limits::VALUE.check(bytes.len()).map(|()| bytes))?,
             };
             match &column.ty {
                 ColumnType::Decimal { .. } => out.push(Value::Decimal(decimal(bytes)?)),
-                ColumnType::Json => out.write_json(|text| push_json(bytes, text)),
+                ColumnType::Json => out.write_json(|text| push_json(bytes, text))?,
                 ColumnType::Uuid | ColumnType::Inet4 | ColumnType::Inet6 => {
                     out.write_text(|text| Charset::UTF8MB4.decode(bytes, text));
                 }
@@ -98,13 +98,16 @@ fn decimal(mut digits: &[u8]) -> Result<&str, DecodeError> {
 
 /// MySQL 5.7 fails to escape U+001F, and the line breaks in base 64. It prints neither outside a string.
 #[inline]
-fn push_json(mut bytes: &[u8], text: &mut String) {
+fn push_json(mut bytes: &[u8], text: &mut String) -> Result<(), DecodeError> {
+    let start = text.len();
     while let Some(index) = memchr::memchr2(b'\n', 0x1F, bytes) {
         Charset::UTF8MB4.decode(&bytes[..index], text);
         text.push_str(if bytes[index] == b'\n' { r"\n" } else { r"\u001f" });
         bytes = &bytes[index + 1..];
+        limits::VALUE.check(text.len() - start)?;
     }
     Charset::UTF8MB4.decode(bytes, text);
+    Ok(())
 }
 
 /// The protocol leaves out the trailing fields of a date or time that are zero.

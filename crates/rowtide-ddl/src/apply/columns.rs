@@ -6,6 +6,9 @@ use super::{Context, UNKNOWN_NAME, conversion, defaults, require_distinct, types
 use crate::syntax::{ColumnDefinition, ColumnEdit, Place};
 use crate::{NOT_UNDERSTOOD, NotReplayable, require, same_name};
 
+/// InnoDB allows 1,017.
+const MOST_COLUMNS: usize = 2048;
+
 pub(super) struct Layout<'a> {
     pub(super) slots: Vec<Slot<'a>>,
 }
@@ -87,6 +90,7 @@ impl<'a> Context<'a> {
             };
             layout.slots.insert(position, slot);
         }
+        require((1..=MOST_COLUMNS).contains(&layout.slots.len()), "it would have no columns, or too many")?;
         require_distinct(layout.slots.iter().map(|slot| &slot.column.name))?;
         Ok(layout)
     }

@@ -5,8 +5,8 @@ use std::io::Read;
 use super::event::HEADER_SIZE;
 use super::gtid::GtidReader;
 use super::{Header, LogEvent};
-use crate::DecodeError;
 use crate::cursor::Cursor;
+use crate::{DecodeError, limits};
 
 const DAMAGED: DecodeError = DecodeError::Damaged("a compressed transaction");
 
@@ -46,13 +46,15 @@ impl<'a> Inflater<'a> {
     /// The next event. They have no checksums of their own, but must add up to the stated size.
     pub fn next_event(&mut self) -> Result<Option<(Header, LogEvent<'_>)>, DecodeError> {
         if self.remaining == 0 {
-            return Ok(None);
+            // A server may leave its frame open, which reads as an error.
+            return if matches!(self.input.read(&mut [0]), Ok(1)) { Err(DAMAGED) } else { Ok(None) };
         }
         let mut header = [0; HEADER_SIZE];
         self.input.read_exact(&mut header).map_err(|_| DAMAGED)?;
         let header = Header::read(&mut Cursor(&header))?;
         self.remaining = self.remaining.checked_sub(header.size.into()).ok_or(DAMAGED)?;
         let size = (header.size as usize).checked_sub(HEADER_SIZE).ok_or(DAMAGED)?;
+        limits::INFLATED.check(size)?;
         self.event.clear();
         if self.input.by_ref().take(size as u64).read_to_end(&mut self.event).ok() != Some(size) {
             return Err(DAMAGED);

@@ -3,6 +3,8 @@
 //! Each list covers only some kinds of column, and servers differ on YEAR and on the spatial types. So a list fits
 //! if it does with those counted, or without.
 
+use std::collections::BTreeMap;
+
 use rowtide_model::{Charset, Column, ColumnType as T};
 
 use crate::DecodeError;
@@ -17,18 +19,20 @@ const BINARY_COLLATION: u64 = 63;
 
 /// Whether the fields that are there agree with `columns`, after which the log may have more.
 pub(super) fn fits(fields: &[u8], columns: &[Column]) -> Result<bool, DecodeError> {
-    let mut data = Cursor(fields);
+    let (mut data, mut seen) = (Cursor(fields), [false; NAMES as usize + 1]);
     while !data.0.is_empty() {
         let (kind, mut field) = (data.byte()?, Cursor(data.packed_bytes()?));
+        // Each costs a pass over the columns.
+        if kind != 0 && seen.get_mut(usize::from(kind)).is_some_and(|seen| std::mem::replace(seen, true)) {
+            return Err(DecodeError::Damaged("the table map"));
+        }
         let fits = match kind {
             SIGNEDNESS => [true, false].into_iter().any(|with_years| signs_fit(field.0, columns, with_years)),
             DEFAULT_CHARSET => {
                 let numbers = numbers(field)?;
-                let exceptions = numbers.get(1..).unwrap_or_default().as_chunks().0;
-                charsets_fit(columns, |index| {
-                    let exception = exceptions.iter().find(|[column, _]| *column == index as u64);
-                    exception.map(|[_, collation]| collation).or(numbers.first()).copied()
-                })
+                let pairs = numbers.get(1..).unwrap_or_default().as_chunks().0;
+                let exceptions: BTreeMap<_, _> = pairs.iter().map(|&[column, collation]| (column, collation)).collect();
+                charsets_fit(columns, |index| exceptions.get(&(index as u64)).or(numbers.first()).copied())
             }
             COLUMN_CHARSETS => {
                 let collations = numbers(field)?;

@@ -25,13 +25,8 @@ pub struct RowPlan {
     json: JsonStyle,
 }
 
-/// The JSON columns that an after image has as differences, and the image that those apply to.
-#[derive(Clone, Copy)]
-struct Partial<'a> {
-    /// A bit for each JSON column.
-    columns: &'a [u8],
-    before: Cursor<'a>,
-}
+/// For each column that an after image has as differences, the document that those apply to, or `None` for NULL.
+type Partial<'a> = [Option<Option<&'a [u8]>>];
 
 impl RowPlan {
     /// Holds the table map against the schema, and makes the plan if they agree.
@@ -113,7 +108,7 @@ impl RowPlan {
         let first = self.image(data, None, values, scratch)?;
         if op == Op::Update
             && let partial = if is_partial { self.partial(data, before)? } else { None }
-            && let second = self.image(data, partial.as_ref(), values, scratch)?
+            && let second = self.image(data, partial.as_deref(), values, scratch)?
             && !values.row(&self.table, first).key().eq(values.row(&self.table, second).key())
         {
             batch.push_change(Op::Delete, first, index);
@@ -145,11 +140,9 @@ impl RowPlan {
                     out.push(Value::Decimal(decimal::print(bytes, precision, scale, &mut [0; _])?));
                 }
                 (code::JSON, _) => {
-                    let (document, differences) = match partial {
-                        Some(&Partial { columns, mut before }) if bit(columns, self.json_columns_before(index)) => {
-                            (self.pass(&mut before, index)?.ok_or(DecodeError::PartialRow)?, bytes)
-                        }
-                        _ => (bytes, &[][..]),
+                    let (document, differences) = match partial.and_then(|partial| partial[index]) {
+                        Some(before) => (before.ok_or(DecodeError::PartialRow)?, bytes),
+                        None => (bytes, &[][..]),
                     };
                     out.write_json(|text| json::print(document, differences, self.json, scratch, text))?;
                 }
@@ -189,18 +182,22 @@ impl RowPlan {
 
     /// Reads what comes between the two images of a partial update.
     #[cold]
-    fn partial<'a>(&self, data: &mut Cursor<'a>, before: Cursor<'a>) -> Result<Option<Partial<'a>>, DecodeError> {
+    fn partial<'a>(&self, data: &mut Cursor<'a>, mut before: Cursor<'a>) -> Result<Option<Box<Partial<'a>>>, DecodeError> {
         const PARTIAL_JSON: u64 = 1;
-        let size = self.json_columns_before(self.columns.len()).div_ceil(8);
-        match data.packed_number()? {
-            0 => Ok(None),
-            PARTIAL_JSON => Ok(Some(Partial { columns: data.take(size)?, before })),
-            _ => Err(DecodeError::PartialRow),
-        }
-    }
-
-    fn json_columns_before(&self, end: usize) -> usize {
-        self.columns[..end].iter().filter(|(storage, _)| storage.type_code == code::JSON).count()
+        let is_json = |storage: &Storage| storage.type_code == code::JSON;
+        let json_columns = self.columns.iter().filter(|(storage, _)| is_json(storage)).count();
+        let bits = match data.packed_number()? {
+            0 => return Ok(None),
+            PARTIAL_JSON => data.take(json_columns.div_ceil(8))?,
+            _ => return Err(DecodeError::PartialRow),
+        };
+        let mut has_differences = (0..json_columns).map(|index| bit(bits, index));
+        let nulls = before.take(self.columns.len().div_ceil(8))?;
+        let column = |(index, (storage, _)): (usize, &(Storage, bool))| {
+            let value = if bit(nulls, index) { None } else { Some(storage.take(&mut before)?) };
+            Ok((is_json(storage) && has_differences.next() == Some(true)).then_some(value))
+        };
+        self.columns.iter().enumerate().map(column).collect::<Result<_, _>>().map(Some)
     }
 
     /// Passes a row of a system-versioned table, and returns what it does to the current rows, with its images.

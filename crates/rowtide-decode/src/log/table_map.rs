@@ -4,7 +4,7 @@ use rowtide_model::{ColumnType, TableName};
 
 use crate::cursor::Cursor;
 use crate::packed::{decimal, time};
-use crate::{DecodeError, type_code as code};
+use crate::{DecodeError, limits, type_code as code};
 
 /// What a table map event says.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ impl TableMap {
         let name = TableName { database: name()?, table: name()? };
         let (types, mut metadata) = (data.packed_bytes()?, Cursor(data.packed_bytes()?));
         let _nullable = data.take(types.len().div_ceil(8))?;
-        let columns = types.iter().map(|&type_code| Storage::parse(type_code, &mut metadata)).collect();
+        let columns = (limits::COLUMNS.check(types.len())).and_then(|()| types.iter().map(|&type_code| Storage::parse(type_code, &mut metadata)).collect());
         Ok(Self { name, columns, metadata: data.0.to_vec() })
     }
 }

@@ -9,7 +9,7 @@ use rowtide_model::Charset;
 
 use super::{decimal, json_diff, time};
 use crate::cursor::{Cursor, little_endian};
-use crate::{DecodeError, type_code as code};
+use crate::{DecodeError, limits, type_code as code};
 
 const SMALL_OBJECT: u8 = 0;
 const LARGE_OBJECT: u8 = 1;
@@ -25,8 +25,6 @@ const DOUBLE: u8 = 11;
 const STRING: u8 = 12;
 const OPAQUE: u8 = 15;
 
-/// MySQL allows 100.
-pub(super) const DEEPEST: usize = 200;
 /// No document grows by more, unless its values overlap, which could take exponential time.
 const MOST_GROWTH: usize = 8;
 const DAMAGED: DecodeError = DecodeError::Damaged("a JSON value");
@@ -72,11 +70,12 @@ impl<'a> Node<'a> {
         Self::Stored { kind, data: Cursor(data) }
     }
 
-    /// Whether it is an object, and its members; `None` for a scalar.
-    pub(super) fn open(&mut self) -> Result<Option<(bool, &mut Members<'a>)>, DecodeError> {
+    /// Whether it is an object, and its members; `None` for a scalar. Opening it counts `unopened` down.
+    pub(super) fn open(&mut self, unopened: &mut usize) -> Result<Option<(bool, &mut Members<'a>)>, DecodeError> {
         if let Self::Stored { kind: kind @ SMALL_OBJECT..=LARGE_ARRAY, data } = *self {
             let mut members = Vec::new();
             each_member(kind, data, |_, key, kind, data| {
+                *unopened = unopened.checked_sub(1).ok_or(DAMAGED)?;
                 members.push((key.into(), Self::Stored { kind, data }));
                 Ok(())
             })?;
@@ -119,7 +118,7 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn value(&mut self, kind: u8, mut data: Cursor<'_>, depth: usize) -> Result<(), DecodeError> {
         match kind {
-            SMALL_OBJECT..=LARGE_ARRAY if depth < DEEPEST => self.container(kind, data, depth + 1)?,
+            SMALL_OBJECT..=LARGE_ARRAY => self.container(kind, data, depth + 1)?,
             LITERAL => self.put(["null", "true", "false"].get(usize::from(data.byte()?)).ok_or(DAMAGED)?),
             INT16 => self.integer(i16::from_le_bytes(data.array()?)),
             UINT16 => self.integer(u16::from_le_bytes(data.array()?)),
@@ -132,10 +131,16 @@ impl Printer<'_> {
             OPAQUE => self.opaque(data.byte()?, sized(data)?)?,
             _ => return Err(DAMAGED),
         }
+        self.check_growth()
+    }
+
+    #[inline]
+    fn check_growth(&self) -> Result<(), DecodeError> {
         if self.text.len() > self.limit { Err(DAMAGED) } else { Ok(()) }
     }
 
     fn container(&mut self, kind: u8, data: Cursor<'_>, depth: usize) -> Result<(), DecodeError> {
+        limits::JSON_DEPTH.check(depth)?;
         let is_object = kind <= LARGE_OBJECT;
         self.enclosed(is_object, |printer| {
             each_member(kind, data, |index, key, kind, data| {
@@ -166,7 +171,7 @@ impl Printer<'_> {
         self.put(if is_object { "{" } else { "[" });
         members(self)?;
         self.put(if is_object { "}" } else { "]" });
-        Ok(())
+        self.check_growth()
     }
 
     #[inline]
@@ -276,7 +281,7 @@ mod tests {
 
     #[test]
     fn refuses_an_array_that_contains_itself() {
-        assert_eq!(printed(&[2, 1, 0, 7, 0, 2, 0, 0]), Err(DAMAGED));
+        assert!(matches!(printed(&[2, 1, 0, 7, 0, 2, 0, 0]), Err(DecodeError::PastLimit { .. })));
     }
 
     #[test]

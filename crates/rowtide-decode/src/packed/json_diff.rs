@@ -4,9 +4,9 @@
 
 use std::borrow::Cow;
 
-use super::json::{DEEPEST, Members, Node};
-use crate::DecodeError;
+use super::json::{Members, Node};
 use crate::cursor::Cursor;
+use crate::{DecodeError, limits};
 
 const REPLACE: u8 = 0;
 const INSERT: u8 = 1;
@@ -14,6 +14,24 @@ const REMOVE: u8 = 2;
 
 /// A new copy of the table gets past a difference that does not fit the document.
 const UNFIT: DecodeError = DecodeError::PartialRow;
+
+/// The bytes that a member takes in its container's table, at the least.
+const SMALLEST_MEMBER: usize = 3;
+const MOVES_PER_BYTE: usize = 256;
+
+/// Keeps the work in proportion to the bytes of the document and its differences.
+struct Budget {
+    /// The members that they have room for. Only containers that overlap seem to have more.
+    unopened: usize,
+    /// How often a member may still be moved by an insertion or a removal before it.
+    moves: usize,
+}
+
+impl Budget {
+    fn spend_moves(&mut self, count: usize) -> Result<(), DecodeError> {
+        self.moves.checked_sub(count).map(|left| self.moves = left).ok_or(UNFIT)
+    }
+}
 
 /// One step of a path.
 enum Leg<'a> {
@@ -32,6 +50,8 @@ enum Edit<'a> {
 /// The document after its differences.
 pub(super) fn apply<'a>(document: &'a [u8], differences: &'a [u8]) -> Result<Node<'a>, DecodeError> {
     let (mut root, mut data) = (Node::stored(document), Cursor(differences));
+    let size = document.len() + differences.len();
+    let mut budget = Budget { unopened: size / SMALLEST_MEMBER, moves: size * MOVES_PER_BYTE };
     while !data.0.is_empty() {
         let (operation, path) = (data.byte()?, legs(data.packed_bytes()?).ok_or(UNFIT)?);
         let edit = match operation {
@@ -40,25 +60,29 @@ pub(super) fn apply<'a>(document: &'a [u8], differences: &'a [u8]) -> Result<Nod
             REMOVE => Edit::Remove,
             _ => return Err(UNFIT),
         };
-        change(&mut root, &path, edit)?;
+        change(&mut root, &path, edit, &mut budget)?;
     }
     Ok(root)
 }
 
-fn change<'a>(node: &mut Node<'a>, path: &[Leg<'a>], edit: Edit<'a>) -> Result<(), DecodeError> {
+fn change<'a>(node: &mut Node<'a>, path: &[Leg<'a>], edit: Edit<'a>, budget: &mut Budget) -> Result<(), DecodeError> {
     let Some((leg, rest)) = path.split_first() else {
         let Edit::Replace(value) = edit else { return Err(UNFIT) };
         *node = value;
         return Ok(());
     };
-    let (is_object, members) = node.open()?.ok_or(UNFIT)?;
+    let (is_object, members) = node.open(&mut budget.unopened)?.ok_or(UNFIT)?;
     match (edit, find(is_object, members, leg).ok_or(UNFIT)?, rest) {
         (Edit::Insert(value), Ok(place), []) if is_object => members[place].1 = value,
         (Edit::Insert(value), Ok(place) | Err(place), []) => {
+            budget.spend_moves(members.len() - place)?;
             members.insert(place, (if let Leg::Key(key) = leg { key.clone() } else { Cow::default() }, value));
         }
-        (Edit::Remove, Ok(place), []) => _ = members.remove(place),
-        (edit, Ok(place), _) => return change(&mut members[place].1, rest, edit),
+        (Edit::Remove, Ok(place), []) => {
+ budget.spend_moves(members.len() - place)?;
+ members.remove(place);
+ }
+        (edit, Ok(place), _) => return change(&mut members[place].1, rest, edit, budget),
         _ => return Err(UNFIT),
     }
     Ok(())
@@ -79,7 +103,7 @@ fn find(is_object: bool, members: &Members<'_>, leg: &Leg<'_>) -> Option<Result<
 /// Parses `$.name."other name"[2][last-1]`.
 fn legs(path: &[u8]) -> Option<Vec<Leg<'_>>> {
     let (mut text, mut legs) = (str::from_utf8(path).ok()?.strip_prefix('$')?, Vec::new());
-    while !text.is_empty() && legs.len() < DEEPEST {
+    while !text.is_empty() && legs.len() < limits::JSON_DEPTH.most {
         let (leg, rest) = match text.strip_prefix('.') {
             Some(quoted) if quoted.starts_with('"') => {
                 let mut strings = serde_json::Deserializer::from_str(quoted).into_iter::<String>();

@@ -5,8 +5,8 @@ use std::io::Read;
 
 use flate2::bufread::{DeflateDecoder, ZlibDecoder};
 
-use crate::DecodeError;
 use crate::cursor::{Cursor, big_endian};
+use crate::{DecodeError, limits};
 
 const DAMAGED: DecodeError = DecodeError::Damaged("a compressed value or event");
 const STORED: u8 = 0;
@@ -21,6 +21,7 @@ pub(crate) fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, DecodeError> {
         _ => return Err(DAMAGED),
     };
     let length = big_endian(data.take(usize::from(header & 7))?);
+    limits::INFLATED.check(length as usize)?;
     // The stated length only limits what is read, so a wrong one allocates nothing.
     let mut inflated = Vec::new();
     let read = match header & NO_WRAPPER {
