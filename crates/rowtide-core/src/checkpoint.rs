@@ -5,11 +5,21 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::state::State;
+
 const FORMAT_VERSION: u32 = 1;
+/// Room for a million prepared transactions.
+pub(crate) const LARGEST_HEAD: usize = 128 << 20;
+/// Postgres stores no longer text. The engine spreads the schemas over 64 blobs.
+pub(crate) const LARGEST_BLOB: usize = 1 << 30;
+const MOST_BLOBS: usize = 256;
+const NAME_BYTES: usize = 12;
+/// The last field of a head: the CRC-32 of the text before it.
+const CHECKSUM_FIELD: &str = r#","checksum":"#;
 
 /// How far a sink has come: a small head that changes with every flush, and blobs that rarely change.
 ///
@@ -35,7 +45,12 @@ pub struct Blob {
 
 impl Blob {
     pub(crate) fn new(text: String) -> Self {
-        Self { name: hex::encode(&Sha256::digest(&text)[..12]).into(), text: text.into() }
+        Self { name: hex::encode(&Sha256::digest(&text)[..NAME_BYTES]).into(), text: text.into() }
+    }
+
+    /// Whether a blob could have this name.
+    pub(crate) fn is_name(name: &str) -> bool {
+        name.len() == 2 * NAME_BYTES && name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
     }
 
     /// A name of lower-case hexadecimal digits.
@@ -59,6 +74,15 @@ pub enum CheckpointError {
     /// It is not what the engine wrote.
     #[error("the checkpoint is damaged ({0}); restore it from a backup, or delete it to copy every table again")]
     Damaged(String),
+    /// Another program wrote it.
+    #[error("this is not a checkpoint of Rowtide; move it away, or keep the checkpoint in another place")]
+    Foreign,
+}
+
+impl CheckpointError {
+    pub(crate) fn too_large(part: &str, most: usize) -> Self {
+        Self::Damaged(format!("{part} is over the limit of {} MiB", most >> 20))
+    }
 }
 
 impl From<serde_json::Error> for CheckpointError {
@@ -73,6 +97,47 @@ struct Head<P> {
     progress: P,
     sink_ahead: bool,
     blobs: Vec<Arc<str>>,
+}
+
+impl<P: DeserializeOwned> Head<P> {
+    fn parse(text: &str) -> Result<Self, CheckpointError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        if text.len() > LARGEST_HEAD {
+            return Err(CheckpointError::too_large("its head", LARGEST_HEAD));
+        }
+        // An editor may add these.
+        let text = text.trim_start_matches('\u{FEFF}').trim_ascii();
+        let damaged = |cause: &str| Err(CheckpointError::Damaged(cause.into()));
+        if text.is_empty() {
+            return damaged("its head is empty");
+        }
+        serde_json::from_str::<IgnoredAny>(text)?;
+        if let Ok(Version { format }) = serde_json::from_str(text)
+            && format > FORMAT_VERSION
+        {
+            return Err(CheckpointError::Newer(format));
+        }
+        // Damage seldom reaches both.
+        if !text.starts_with(r#"{"format":1,"progress":"#) && !text.contains(r#""sink_ahead""#) {
+            return Err(CheckpointError::Foreign);
+        }
+        if text.rsplit_once(CHECKSUM_FIELD).is_none_or(|(fields, _)| sealed(fields) != text) {
+            return damaged("its head does not match its checksum, so it was changed or reformatted");
+        }
+        let head: Self = serde_json::from_str(text)?;
+        if head.blobs.len() > MOST_BLOBS || !head.blobs.iter().all(|name| Blob::is_name(name)) {
+            return damaged("its list of blobs is too long, or has a wrong name");
+        }
+        Ok(head)
+    }
+}
+
+/// Ends the fields of a head with their checksum and the closing brace.
+fn sealed(fields: &str) -> String {
+    format!("{fields}{CHECKSUM_FIELD}\"{:08x}\"}}", crc32fast::hash(fields.as_bytes()))
 }
 
 impl Checkpoint {
@@ -100,13 +165,9 @@ impl Checkpoint {
     /// The head: one line of UTF-8 without NUL characters.
     pub fn head(&self) -> String {
         let blobs = self.blobs.iter().map(|blob| blob.name.clone()).collect();
-        serde_json::to_string(&Head {
-            format: FORMAT_VERSION,
-            progress: &self.progress,
-            sink_ahead: self.sink_ahead,
-            blobs,
-        })
-        .expect("a head has only string keys")
+        let head = Head { format: FORMAT_VERSION, progress: &self.progress, sink_ahead: self.sink_ahead, blobs };
+        let text = serde_json::to_string(&head).expect("a head has only string keys");
+        sealed(text.strip_suffix('}').expect("a head is an object"))
     }
 
     /// The blobs that the head lists.
@@ -116,24 +177,30 @@ impl Checkpoint {
 
     /// Puts a stored head and the texts of the stored blobs together again. Spare blobs are ignored.
     pub fn restore(head: &str, blobs: impl IntoIterator<Item = String>) -> Result<Self, CheckpointError> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let Version { format } = serde_json::from_str(head)?;
-        if format > FORMAT_VERSION {
-            return Err(CheckpointError::Newer(format));
-        }
-        let head: Head<_> = serde_json::from_str(head)?;
+        let head = Head::parse(head)?;
         let stored: HashMap<_, _> = blobs.into_iter().map(Blob::new).map(|blob| (blob.name.clone(), blob)).collect();
         let find = |name: &Arc<str>| {
-            stored.get(name).cloned().ok_or_else(|| CheckpointError::Damaged(format!("blob {name:?} is missing")))
+            stored
+                .get(name)
+                .cloned()
+                .ok_or_else(|| CheckpointError::Damaged(format!("blob {name} is missing or changed")))
         };
         Ok(Self {
             progress: head.progress,
             sink_ahead: head.sink_ahead,
             blobs: head.blobs.iter().map(find).collect::<Result<_, _>>()?,
         })
+    }
+
+    /// The names of the blobs that a stored head lists.
+    pub(crate) fn listed_blobs(head: &str) -> Result<Vec<Arc<str>>, CheckpointError> {
+        Ok(Head::<IgnoredAny>::parse(head)?.blobs)
+    }
+
+    /// For the fuzzer: what the engine would store after it has read `stored`, or at its first start.
+    #[doc(hidden)]
+    pub fn rewritten(stored: Option<&Self>) -> Result<Self, CheckpointError> {
+        Ok(stored.map(State::restore).transpose()?.unwrap_or_default().checkpoint())
     }
 
     /// A checkpoint that stands for no real source, for testing a sink. Each `step` gives another head, and each of

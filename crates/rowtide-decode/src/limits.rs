@@ -10,6 +10,8 @@ pub(crate) const INFLATED: Limit = Limit { what: "the inflated bytes of an event
 pub(crate) const COLUMNS: Limit = Limit { what: "the columns of a table", most: 8192 };
 /// MySQL allows 100.
 pub(crate) const JSON_DEPTH: Limit = Limit { what: "the levels of a JSON value", most: 200 };
+/// All that a batch holds.
+pub(crate) const JSON_TEXT: Limit = Limit { what: "the bytes of a JSON value's text", most: u32::MAX as usize };
 
 pub(crate) struct Limit {
     what: &'static str,

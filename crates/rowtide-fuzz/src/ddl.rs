@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use rowtide_ddl::{Server, Session, Statement, alter};
 use rowtide_generator::{Flavor, RandomTable};
-use rowtide_model::{Charset, Column, ColumnSource, ColumnType, Index, IndexPart, SchemaChange, Table, TableName, Value};
+use rowtide_model::{
+    Charset, Column, ColumnSource, ColumnType, Index, IndexPart, SchemaChange, Table, TableName, Value,
+};
 
 const VERSIONS: [(u16, u16, u16); 6] = [(8, 4, 2), (10, 11, 0), (5, 7, 20), (8, 0, 12), (9, 6, 0), (12, 1, 0)];
 const CHARSETS: [&str; 8] = ["utf8mb4", "latin1", "gbk", "sjis", "gb18030", "ujis", "swe7", "utf16"];
@@ -35,7 +37,12 @@ const OTHER_STATEMENTS: [&str; 9] = [
 
 /// Each table that `alter` gives is whole, and can be stored.
 pub fn check(input: &[u8]) -> bool {
-    let Some((&[setup, charset, modes], statements)) = input.split_first_chunk() else { return false };
+    last_table(input).is_some()
+}
+
+/// The table after all statements, if the last was followed.
+pub fn last_table(input: &[u8]) -> Option<Arc<Table>> {
+    let (&[setup, charset, modes], statements) = input.split_first_chunk()?;
     let version = VERSIONS[usize::from(setup & 7) % VERSIONS.len()];
     let session = Session {
         database: "d",
@@ -55,18 +62,24 @@ pub fn check(input: &[u8]) -> bool {
         }
     }
     assert_eq!(serde_json::from_str::<Table>(&serde_json::to_string(&table).unwrap()).unwrap(), *table);
-    is_accepted
+    is_accepted.then_some(table)
 }
 
 /// The table `t (id INT NOT NULL)`.
-pub fn first_table(has_key: bool) -> Table {
+fn first_table(has_key: bool) -> Table {
     let mut id = Column::new("id", ColumnType::Integer { bytes: 4, unsigned: false });
     (id.definition, id.nullable) = ("int".into(), false);
     let mut table = Table::new(TableName::new("d", "t"), vec![id], Vec::new());
     table.collation = "utf8mb4_general_ci".into();
     if has_key {
         let parts = vec![IndexPart { column: Some(0), prefix: None, descending: false }];
-        table.indexes.push(Index { name: "PRIMARY".into(), unique: true, visible: true, method: "BTREE".into(), parts });
+        table.indexes.push(Index {
+            name: "PRIMARY".into(),
+            unique: true,
+            visible: true,
+            method: "BTREE".into(),
+            parts,
+        });
         table.key.push(0);
     }
     table
@@ -107,7 +120,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
             }
         }
     }
-    for (number, (server, flavor)) in (0..120).zip([(0, Flavor::Mysql), (1, Flavor::Mariadb), (2, Flavor::Mysql57)].into_iter().cycle()) {
+    for (number, (server, flavor)) in
+        (0..120).zip([(0, Flavor::Mysql), (1, Flavor::Mariadb), (2, Flavor::Mysql57)].into_iter().cycle())
+    {
         let mut table = RandomTable::new("t", number, flavor);
         seeds.push(seed(server, &[&added_columns(&table.create()), &table.alter().sql, &table.alter().sql]));
     }

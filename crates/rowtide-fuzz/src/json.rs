@@ -36,7 +36,10 @@ pub fn print(document: &[u8], differences: &[u8], style: JsonStyle) -> Result<St
     let sized = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), bytes].concat();
     let (event_type, body) = match differences {
         [] => (WRITE, [&EVENT_START[..], &[1, 0], &sized(document)].concat()),
-        _ => (PARTIAL_UPDATE, [&EVENT_START[..], &[1, 1, 0], &sized(document), &HAS_DIFFERENCES, &sized(differences)].concat()),
+        _ => (
+            PARTIAL_UPDATE,
+            [&EVENT_START[..], &[1, 1, 0], &sized(document), &HAS_DIFFERENCES, &sized(differences)].concat(),
+        ),
     };
     let table = Arc::new(Table::new(TableName::new("", ""), vec![Column::new("j", ColumnType::Json)], Vec::new()));
     let plan = RowPlan::new(&TableMap::parse(&[0, 0, 0, 0, 0, 0, 1, JSON, 1, 4, 1])?, table.clone(), style)?;

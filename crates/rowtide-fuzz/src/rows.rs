@@ -84,7 +84,8 @@ pub fn seeds(logs: &[&[u8]]) -> Vec<Vec<u8>> {
     for rows in logs.iter().flat_map(|log| binlog::rows(log)) {
         if rows.map.len() + rows.body.len() <= LARGEST_SEED {
             let length = (rows.map.len() as u16).to_le_bytes();
-            let seed = |choice, event_type, body: &[u8]| [&[choice, 0, event_type][..], &length, &rows.map, body].concat();
+            let seed =
+                |choice, event_type, body: &[u8]| [&[choice, 0, event_type][..], &length, &rows.map, body].concat();
             seeds.extend((0..4).map(|choice| seed(choice, rows.event_type, &rows.body)));
             seeds.push(seed(0, 0, &[0; 100]));
         }

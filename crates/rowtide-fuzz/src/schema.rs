@@ -31,7 +31,8 @@ impl<'a> Layout<'a> {
 
     /// `choice` decides what the map leaves open. With 0 there is no key, and all is signed and in utf8mb4.
     pub(crate) fn table(&self, choice: u16) -> Table {
-        let (mut choices, mut metadata) = (Choices((choice != 0).then(|| Rng::with_seed(choice.into()))), self.metadata);
+        let (mut choices, mut metadata) =
+            (Choices((choice != 0).then(|| Rng::with_seed(choice.into()))), self.metadata);
         // A type that no schema has, and all after it, are hidden columns.
         let mut types: Vec<_> = self.types.iter().map_while(|&code| choices.column_type(code, &mut metadata)).collect();
         let period = [T::Timestamp { precision: 6 }, T::Timestamp { precision: 6 }];

@@ -23,7 +23,25 @@ struct Output {
     file: File,
     /// A pipe or a terminal cannot be synced.
     is_on_disk: bool,
+    /// Whether the file may end in part of a line. Until the first write or flush, the engine may not have locked
+    /// the state directory, and that could be a line that another process is writing.
+    may_be_torn: bool,
     encoder: DebeziumEncoder,
+}
+
+impl Output {
+    fn mend(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.may_be_torn) { torn_line::remove(&mut self.file) } else { Ok(()) }
+    }
+
+    fn write(&mut self, batch: &Batch) -> io::Result<()> {
+        self.mend()?;
+        self.encoder.write_lines(batch, &mut self.file).inspect_err(|_| {
+            // A full disk takes part of a line. If that cannot be removed now, the next start does it.
+            self.may_be_torn = self.is_on_disk;
+            _ = self.mend();
+        })
+    }
 }
 
 impl StdoutSink {
@@ -66,10 +84,12 @@ impl Sink for StdoutSink {
     async fn open(&mut self, _context: &SinkContext) -> Result<Resume, SinkError> {
         let file = self.file.as_ref().map_or_else(unbuffered_stdout, File::try_clone)?;
         let is_on_disk = file.metadata()?.is_file();
-        self.output = Some(Box::new(Output { file, is_on_disk, encoder: DebeziumEncoder::new("rowtide") }));
-        if is_on_disk {
-            self.on_thread(|output| torn_line::remove(&mut output.file)).await?;
-        }
+        self.output = Some(Box::new(Output {
+            file,
+            is_on_disk,
+            may_be_torn: is_on_disk,
+            encoder: DebeziumEncoder::new("rowtide"),
+        }));
         Ok(Resume::FromStore)
     }
 
@@ -79,13 +99,13 @@ impl Sink for StdoutSink {
 
     async fn write(&mut self, batch: &Batch) -> Result<(), SinkError> {
         let batch = batch.clone();
-        self.on_thread(move |output| output.encoder.write_lines(&batch, &mut output.file)).await
+        self.on_thread(move |output| output.write(&batch)).await
     }
 
     async fn flush(&mut self, _upto: &Checkpoint) -> Result<(), SinkError> {
         // Lines in a pipe that has broken were never read.
         if self.output.as_ref().ok_or(SinkError::Closed)?.is_on_disk {
-            self.on_thread(|output| output.file.sync_data()).await?;
+            self.on_thread(|output| output.mend().and_then(|()| output.file.sync_data())).await?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Takes away the part of a line that a killed process left at the end of a file, where the next line would join it.
+//! Takes away the part of a line that a killed process or a full disk left at the end of a file, where the next line would join it.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};

@@ -1,6 +1,7 @@
 //! Where the engine keeps the checkpoint of a sink that does not keep its own.
 
 mod directory;
+mod folder;
 
 use std::error::Error as StdError;
 

@@ -182,7 +182,11 @@ impl RowPlan {
 
     /// Reads what comes between the two images of a partial update.
     #[cold]
-    fn partial<'a>(&self, data: &mut Cursor<'a>, mut before: Cursor<'a>) -> Result<Option<Box<Partial<'a>>>, DecodeError> {
+    fn partial<'a>(
+        &self,
+        data: &mut Cursor<'a>,
+        mut before: Cursor<'a>,
+    ) -> Result<Option<Box<Partial<'a>>>, DecodeError> {
         const PARTIAL_JSON: u64 = 1;
         let is_json = |storage: &Storage| storage.type_code == code::JSON;
         let json_columns = self.columns.iter().filter(|(storage, _)| is_json(storage)).count();

@@ -44,7 +44,8 @@ impl TableMap {
         let name = TableName { database: name()?, table: name()? };
         let (types, mut metadata) = (data.packed_bytes()?, Cursor(data.packed_bytes()?));
         let _nullable = data.take(types.len().div_ceil(8))?;
-        let columns = (limits::COLUMNS.check(types.len())).and_then(|()| types.iter().map(|&type_code| Storage::parse(type_code, &mut metadata)).collect());
+        let columns = (limits::COLUMNS.check(types.len()))
+            .and_then(|()| types.iter().map(|&type_code| Storage::parse(type_code, &mut metadata)).collect());
         Ok(Self { name, columns, metadata: data.0.to_vec() })
     }
 }

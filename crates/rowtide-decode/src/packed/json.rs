@@ -47,7 +47,7 @@ pub(crate) fn print(
     out: &mut String,
 ) -> Result<(), DecodeError> {
     scratch.clear();
-    let limit = ((document.len() + differences.len()) * MOST_GROWTH + 64).min(u32::MAX as usize);
+    let limit = ((document.len() + differences.len()) * MOST_GROWTH + 64).min(limits::JSON_TEXT.most);
     Printer { text: scratch, limit, style }.node(&json_diff::apply(document, differences)?, 0)?;
     Charset::UTF8MB4.decode(scratch, out);
     Ok(())
@@ -136,7 +136,7 @@ impl Printer<'_> {
 
     #[inline]
     fn check_growth(&self) -> Result<(), DecodeError> {
-        if self.text.len() > self.limit { Err(DAMAGED) } else { Ok(()) }
+        if self.text.len() > self.limit { limits::JSON_TEXT.check(self.text.len()).and(Err(DAMAGED)) } else { Ok(()) }
     }
 
     fn container(&mut self, kind: u8, data: Cursor<'_>, depth: usize) -> Result<(), DecodeError> {

@@ -79,9 +79,9 @@ fn change<'a>(node: &mut Node<'a>, path: &[Leg<'a>], edit: Edit<'a>, budget: &mu
             members.insert(place, (if let Leg::Key(key) = leg { key.clone() } else { Cow::default() }, value));
         }
         (Edit::Remove, Ok(place), []) => {
- budget.spend_moves(members.len() - place)?;
- members.remove(place);
- }
+            budget.spend_moves(members.len() - place)?;
+            members.remove(place);
+        }
         (edit, Ok(place), _) => return change(&mut members[place].1, rest, edit, budget),
         _ => return Err(UNFIT),
     }
