@@ -37,7 +37,7 @@ impl Logged {
 
     /// Waits for the program to succeed, and returns its peak resident memory in bytes.
     pub fn finish(&mut self) -> Result<u64> {
-        let end = self.process.child().wait4()?;
+        let end = self.process.take_child().wait4()?;
         ensure!(end.status.success(), "{} failed ({}):\n{}", self.name, end.status, self.log());
         Ok(end.rusage.maxrss)
     }

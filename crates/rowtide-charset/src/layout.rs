@@ -58,6 +58,7 @@ impl Layout {
     }
 
     /// Every character that a table holds, in ascending order, as its bytes read big-endian and its slot.
+    #[expect(clippy::single_range_in_vec_init, reason = "they are lists of ranges")]
     pub(crate) fn characters(self) -> impl Iterator<Item = (u32, usize)> {
         let blocks = match self {
             Layout::SingleByte => vec![0..=0xFF],

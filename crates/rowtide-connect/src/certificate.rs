@@ -38,11 +38,11 @@ impl Fields {
     }
 
     pub(crate) fn is_version_1(&self) -> bool {
-        self.0.tbs_certificate.version == Version::V1 && self.0.tbs_certificate.extensions.is_none()
+        self.0.tbs_certificate().version() == Version::V1 && self.0.tbs_certificate().extensions().is_none()
     }
 
     pub(crate) fn check_dates(&self, now: UnixTime) -> Result<(), CertificateError> {
-        let validity = &self.0.tbs_certificate.validity;
+        let validity = self.0.tbs_certificate().validity();
         match now.as_secs() {
             now if now < validity.not_before.to_unix_duration().as_secs() => Err(CertificateError::NotValidYet),
             now if now > validity.not_after.to_unix_duration().as_secs() => Err(CertificateError::Expired),
@@ -51,17 +51,17 @@ impl Fields {
     }
 
     pub(crate) fn is_issued_by(&self, authority: &Self, algorithms: Algorithms) -> bool {
-        let (body, mut named) = (&self.0.tbs_certificate, Vec::new());
+        let (body, mut named) = (self.0.tbs_certificate(), Vec::new());
         let (Ok(key), Ok(message), Some(signature), Ok(())) = (
             authority.public_key(),
             body.to_der(),
-            self.0.signature.as_bytes(),
-            body.signature.encode_value(&mut named),
+            self.0.signature().as_bytes(),
+            body.signature().encode_value(&mut named),
         ) else {
             return false;
         };
         let mut candidates = algorithms.iter().filter(|algorithm| *algorithm.signature_alg_id() == *named);
-        body.issuer == authority.0.tbs_certificate.subject
+        body.issuer() == authority.0.tbs_certificate().subject()
             && candidates.any(|algorithm| has_signed(&key, *algorithm, &message, signature))
     }
 
@@ -72,17 +72,17 @@ impl Fields {
 
     /// The common name, which counts only where there are no alternative ones.
     pub(crate) fn only_name(&self) -> Option<&str> {
-        let mut attributes = self.0.tbs_certificate.subject.0.iter().flat_map(|part| part.0.iter());
+        let mut attributes = self.0.tbs_certificate().subject().iter();
         let name = attributes.find(|attribute| attribute.oid == COMMON_NAME)?;
         str::from_utf8(name.value.value()).ok().filter(|_| !self.has_extension(ID_CE_SUBJECT_ALT_NAME))
     }
 
     fn public_key(&self) -> Result<SubjectPublicKeyInfoDer<'static>, CertificateError> {
-        let key = self.0.tbs_certificate.subject_public_key_info.to_der();
+        let key = self.0.tbs_certificate().subject_public_key_info().to_der();
         key.map(Into::into).map_err(|_| CertificateError::BadEncoding)
     }
 
     fn has_extension(&self, id: ObjectIdentifier) -> bool {
-        self.0.tbs_certificate.extensions.iter().flatten().any(|extension| extension.extn_id == id)
+        self.0.tbs_certificate().extensions().into_iter().flatten().any(|extension| extension.extn_id == id)
     }
 }

@@ -60,7 +60,7 @@ pub fn seeds(logs: &[&[u8]]) -> Vec<Vec<u8>> {
             let (document, mut differences) = (image(&mut images), &[][..]);
             if rows.event_type == PARTIAL_UPDATE {
                 let options = images.split_off(..if images[0] == 0 { 1 } else { 2 }).unwrap();
-                differences = Some(image(&mut images)).filter(|_| options.last() != Some(&0)).unwrap_or_default();
+                differences = (options.last() != Some(&0)).then_some(image(&mut images)).unwrap_or_default();
             }
             seeds.push([&[0][..], &(differences.len() as u16).to_le_bytes(), differences, document].concat());
         }

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SigningKey, date_time_ymd};
+use x509_cert::Certificate;
 use x509_cert::der::asn1::BitString;
 use x509_cert::der::pem::LineEnding;
-use x509_cert::der::{DecodePem, Encode, EncodePem};
-use x509_cert::{Certificate, Version};
+use x509_cert::der::{Any, Decode, DecodePem, Encode, EncodePem, Tagged};
 
 /// A certificate authority.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -49,11 +49,14 @@ impl Authority {
 
     /// Signs `identity` again in version 1, with no extensions, as `openssl x509 -req` does before OpenSSL 3.2.
     pub fn as_version_1(&self, identity: Identity) -> Result<Identity> {
-        let mut certificate = Certificate::from_pem(&identity.certificate)?;
-        let body = &mut certificate.tbs_certificate;
-        (body.version, body.extensions) = (Version::V1, None);
-        certificate.signature = BitString::from_bytes(&self.0.key().sign(&body.to_der()?)?)?;
-        Ok(Identity { certificate: certificate.to_pem(LineEnding::LF)?, ..identity })
+        let old = Certificate::from_pem(&identity.certificate)?;
+        // The version and the extensions are the fields with a tag of their own.
+        let mut body = Vec::<Any>::from_der(&old.tbs_certificate().to_der()?)?;
+        body.retain(|field| !field.tag().is_context_specific());
+        let signature = BitString::from_bytes(&self.0.key().sign(&body.to_der()?)?)?;
+        let new =
+            [Any::encode_from(&body)?, Any::encode_from(old.signature_algorithm())?, Any::encode_from(&signature)?];
+        Ok(Identity { certificate: Certificate::from_der(&new.to_der()?)?.to_pem(LineEnding::LF)?, ..identity })
     }
 
     fn sign(&self, fields: CertificateParams) -> Result<Identity> {

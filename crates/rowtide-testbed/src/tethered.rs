@@ -52,7 +52,7 @@ impl Signal {
 /// A child process that is stopped when this value is dropped or this process dies.
 #[derive(Debug)]
 pub struct Tethered {
-    child: Child,
+    child: Option<Child>,
     watcher: PipeWriter,
     stop: Signal,
 }
@@ -72,12 +72,17 @@ impl Tethered {
             .process_group(0)
             .spawn()
             .with_context(|| format!("cannot start {}", program.display()))?;
-        Ok(Self { child, watcher, stop })
+        Ok(Self { child: Some(child), watcher, stop })
     }
 
     /// The process, to read its output or to wait for it.
     pub fn child(&mut self) -> &mut Child {
-        &mut self.child
+        self.child.as_mut().expect("the process was not taken")
+    }
+
+    /// The process, for a caller that waits for it by other means. It stays tethered.
+    pub fn take_child(&mut self) -> Child {
+        self.child.take().expect("the process is taken only once")
     }
 
     /// Sends `signal` to the process and its group.
@@ -88,7 +93,7 @@ impl Tethered {
     /// Sends `signal`, and waits until the process has ended.
     pub fn end(&mut self, signal: Signal) -> Result<()> {
         self.signal(signal)?;
-        self.child.wait()?;
+        self.child().wait()?;
         Ok(())
     }
 }
@@ -97,7 +102,7 @@ impl Drop for Tethered {
     fn drop(&mut self) {
         // These fail only when there is nothing left to stop.
         let _ = self.signal(self.stop);
-        let _ = self.child.wait();
+        let _ = self.child.as_mut().map(Child::wait);
         let _ = self.signal(Signal::Kill);
     }
 }

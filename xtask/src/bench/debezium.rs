@@ -48,7 +48,7 @@ impl Peer {
     pub fn build() -> Result<Self> {
         let java = env::var_os("JAVA_HOME").map_or("java".into(), |home| Path::new(&home).join("bin/java"));
         let java = which::which(java).context(
-            "Debezium needs a JDK, 17 or later, in JAVA_HOME or on PATH: install one (apt-get install default-jdk), \
+            "Debezium needs a JDK, 25 or later, in JAVA_HOME or on PATH: install one, \
              or pass --no-peer",
         )?;
         let maven = which::which("mvn")
@@ -64,7 +64,7 @@ impl Peer {
             .status()?;
         ensure!(
             status.success(),
-            "Maven failed, with the output above: it needs a JDK, 17 or later; or pass --no-peer"
+            "Maven failed, with the output above: it needs a JDK, 25 or later; or pass --no-peer"
         );
         let libraries = fs::read_to_string(build.join("classpath"))?;
         Ok(Self { java, classpath: format!("{}:{libraries}", build.join("classes").display()) })

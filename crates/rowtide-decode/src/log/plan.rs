@@ -175,7 +175,10 @@ impl RowPlan {
     fn pass<'a>(&self, data: &mut Cursor<'a>, wanted: usize) -> Result<Option<&'a [u8]>, DecodeError> {
         let (nulls, mut found) = (data.take(self.columns.len().div_ceil(8))?, None);
         for (index, (storage, _)) in self.columns.iter().enumerate().filter(|(index, _)| !bit(nulls, *index)) {
-            found = Some(storage.take(data)?).filter(|_| index == wanted).or(found);
+            let bytes = storage.take(data)?;
+            if index == wanted {
+                found = Some(bytes);
+            }
         }
         Ok(found)
     }

@@ -75,7 +75,7 @@ impl Address {
         Ok(Self {
             password: Password::new(password, settings.0.get(PASSWORD_FILE).cloned(), "PGPASSWORD")?,
             tls: settings.tls(host, &tcp_host)?,
-            tcp_host: Some(tcp_host).filter(|_| !is_socket),
+            tcp_host: (!is_socket).then_some(tcp_host),
             options,
         })
     }

@@ -49,7 +49,7 @@ pub fn run(
     mut apply: impl FnMut(&Arc<Table>, Sweep<'_>, OnRow<'_>) -> Result<()>,
 ) -> Result<()> {
     let push = |level: &mut Backlog, step: usize, old: Vec<Value<'_>>, new: Vec<Value<'_>>| -> Result<()> {
-        level.push(&postcard::to_stdvec(&(step, Sweep::new(&action.steps[step], old, new)))?)
+        level.push(&postcard::to_vec(&(step, Sweep::new(&action.steps[step], old, new)))?)
     };
     let mut level = Backlog::new(folder);
     action.matches().try_for_each(|found| push(&mut level, 0, found.old, found.new))?;

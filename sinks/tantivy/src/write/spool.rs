@@ -63,7 +63,7 @@ impl Spool {
     }
 
     fn write(&mut self, record: &Record<'_>) -> Result<()> {
-        self.state.length += records::append(&mut self.file, &postcard::to_stdvec(record)?)?;
+        self.state.length += records::append(&mut self.file, &postcard::to_vec(record)?)?;
         self.is_synced = false;
         Ok(())
     }
