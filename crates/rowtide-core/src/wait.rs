@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rowtide_model::Position;
 use tokio::sync::Mutex;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::Error;
 use crate::actors::{Report, Runtime};
@@ -13,11 +13,13 @@ use crate::server::Session;
 
 /// After a failover or a reset no sink gets to the old end of the log, so a long wait asks again this often.
 const ASK_AGAIN: Duration = Duration::from_secs(3);
+/// A connection stays with its server when the source's name moves to another.
+const LONGEST_REUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
 pub(crate) struct Waits {
-    /// The connection that last asked for the end of the log, so that each wait does not log in anew.
-    asker: Mutex<Option<Session>>,
+    /// The connection that last asked for the end of the log and when it logged in, so that not each wait has to.
+    asker: Mutex<Option<(Session, Instant)>>,
 }
 
 struct Goal {
@@ -42,10 +44,6 @@ impl Waits {
                 Ok(true) => _ = sinks.pop(),
                 Ok(false) => return runtime.ended().await.and(Err(Error::Stopped)),
                 Err(_) => {
-                    // It may lead to a server that is no longer the source.
-                    if let Some(old) = self.asker.lock().await.take() {
-                        old.connection.close().await;
-                    }
                     if let Ok(new) = self.goal(runtime, &sinks).await
                         && (new.server != goal.server || new.log_end < goal.log_end || goal.log_end.is_none())
                     {
@@ -67,17 +65,19 @@ impl Waits {
     /// The server's id and the end of its log.
     async fn log_end(&self, runtime: &Runtime) -> Result<(String, Position), Error> {
         let mut asker = self.asker.lock().await;
-        loop {
-            // Taken out, so that a cancelled call does not leave it half read.
-            let (mut session, is_new) = match asker.take() {
-                Some(session) => (session, false),
-                None => (Session::open(&runtime.config.source).await?, true),
-            };
-            match session.log_end().await {
-                Ok(end) => return Ok((asker.insert(session).server_uuid.clone(), end)),
-                Err(error) if is_new => return Err(error),
-                Err(_) => {}
+        // Taken out, so that a cancelled call does not leave it half read.
+        if let Some((mut session, since)) = asker.take() {
+            // A switchover makes the old source read-only before anyone writes to the new one.
+            if since.elapsed() < LONGEST_REUSE
+                && session.is_read_only().await.is_ok_and(|is_read_only| !is_read_only)
+                && let Ok(end) = session.log_end().await
+            {
+                return Ok((asker.insert((session, since)).0.server_uuid.clone(), end));
             }
+            session.connection.close().await;
         }
+        let mut session = Session::open(&runtime.config.source).await?;
+        let end = session.log_end().await?;
+        Ok((asker.insert((session, Instant::now())).0.server_uuid.clone(), end))
     }
 }

@@ -60,7 +60,8 @@ pub fn seeds(logs: &[&[u8]]) -> Vec<Vec<u8>> {
             let (document, mut differences) = (image(&mut images), &[][..]);
             if rows.event_type == PARTIAL_UPDATE {
                 let options = images.split_off(..if images[0] == 0 { 1 } else { 2 }).unwrap();
-                differences = (options.last() != Some(&0)).then_some(image(&mut images)).unwrap_or_default();
+                let after = image(&mut images);
+                differences = if options.last() == Some(&0) { Default::default() } else { after };
             }
             seeds.push([&[0][..], &(differences.len() as u16).to_le_bytes(), differences, document].concat());
         }

@@ -188,11 +188,16 @@ impl BinaryRows<'_> {
     }
 }
 
-/// The events of a [`Connection::dump_log`]. Its reader asks for heartbeats, and notices silence by them.
+/// The events of a [`Connection::dump_log`]. Its reader asks for heartbeats, and [expects them](Self::expect_heartbeats).
 #[derive(Debug)]
 pub struct LogStream(Connection);
 
 impl LogStream {
+    /// Makes [`next`](Self::next) fail once no byte has come for this long. A large event may take any time.
+    pub fn expect_heartbeats(&mut self, longest_silence: Duration) {
+        self.0.stream.longest_silence = Some(longest_silence);
+    }
+
     /// The events that have arrived, at least one.
     pub async fn next(&mut self) -> Result<Packets, Error> {
         let ended = || io::Error::new(io::ErrorKind::UnexpectedEof, "the server ended the log stream").into();

@@ -1,6 +1,7 @@
 //! MySQL's packet framing: three bytes of length, a sequence number, and the payload.
 
 use std::io;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use mysql_common::proto::codec::packet_to_chunks;
@@ -77,11 +78,19 @@ pub(crate) struct PacketStream {
     sequence: u8,
     /// Without one, the caller has a deadline of its own.
     pub(crate) watch: Option<Watch>,
+    /// How long a read may bring nothing, once the server sends heartbeats.
+    pub(crate) longest_silence: Option<Duration>,
 }
 
 impl PacketStream {
     pub(crate) fn new(socket: TcpStream) -> Self {
-        Self { socket: Either::Left(socket), received: BytesMut::new(), sequence: 0, watch: None }
+        Self {
+            socket: Either::Left(socket),
+            received: BytesMut::new(),
+            sequence: 0,
+            watch: None,
+            longest_silence: None,
+        }
     }
 
     /// Goes on inside TLS.
@@ -178,12 +187,41 @@ impl PacketStream {
                 larger.extend_from_slice(&self.received);
                 self.received = larger;
             }
-            match watched(self.watch.as_ref(), self.socket.read_buf(&mut self.received)).await {
+            let read = self.socket.read_buf(&mut self.received);
+            let outcome = match self.longest_silence {
+                Some(limit) => tokio::time::timeout(limit, read).await.unwrap_or_else(|_| {
+                    Err(io::Error::new(io::ErrorKind::TimedOut, format!("no heartbeat for {limit:?}")))
+                }),
+                None => watched(self.watch.as_ref(), read).await,
+            };
+            match outcome {
                 Ok(1..) => {}
                 // That is how TLS reports a close without a goodbye.
                 Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
                 _ => return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed the connection")),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_event_that_arrives_slowly_is_no_silence() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut stream = PacketStream::new(TcpStream::connect(listener.local_addr().unwrap()).await.unwrap());
+        let (mut server, limit) = (listener.accept().await.unwrap().0, Duration::from_secs(1));
+        stream.longest_silence = Some(limit);
+        let trickle = async {
+            for byte in b"\x06\0\0\0\0event" {
+                tokio::time::sleep(limit / 5).await;
+                server.write_u8(*byte).await.unwrap();
+            }
+        };
+        let (events, ()) = tokio::join!(stream.data(), trickle);
+        assert_eq!(Vec::from_iter(events.unwrap().unwrap().iter()), [b"event"]);
+        assert!(stream.data().await.unwrap_err().to_string().contains("no heartbeat for 1s"));
     }
 }

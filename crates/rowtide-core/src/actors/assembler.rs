@@ -1,6 +1,9 @@
 //! The assembler actor: turns the log and the copy's chunks into one ordered stream of batches.
 
+use std::time::Duration;
+
 use rowtide_model::{BatchBuilder, Event, Origin};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::log::{Events, Log};
@@ -12,6 +15,8 @@ use crate::stream::{Assembly, Outcome, Routes};
 
 /// A batch is sent at the first transaction end past this size, or earlier when the log has no more.
 const BATCH_BYTES: usize = 256 << 10;
+/// A long stretch of uncaptured changes fills no batch, and must not hold the checkpoint back.
+const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
 pub(super) struct Assembler<'a> {
     log: Log,
@@ -44,16 +49,18 @@ impl<'a> Assembler<'a> {
     /// Runs until the pipeline stops, or the sinks have gone or moved to another lane.
     pub(super) async fn run(mut self) -> Result<(), Error> {
         self.announce().await?;
-        let mut events = None;
+        let (mut events, mut delivered_at) = (None, Instant::now());
         loop {
             // A step that came before these events has to be seen before them.
             self.advance_copy().await?;
             if let Some(events) = events.take() {
                 self.read(&events).await?;
             }
-            if self.log.is_empty() {
+            let is_idle = self.log.is_empty();
+            if is_idle || delivered_at.elapsed() > LONGEST_HOLD {
                 self.deliver().await?;
-                if self.state.catalog.counts().1 == 0 {
+                delivered_at = Instant::now();
+                if is_idle && self.state.catalog.counts().1 == 0 {
                     self.outlet.meet_others();
                 }
             }
@@ -115,14 +122,15 @@ impl<'a> Assembler<'a> {
         }
         let (transaction, end) = (&self.assembly.transaction, self.log.reader.position());
         self.routes.apply_statements(transaction, &mut self.state, &mut self.batch);
-        let (size_before, replayed) = (self.batch.size(), self.outlet.replays(end));
+        let bytes = transaction.events().len();
+        let (size_before, replayed) = (self.batch.size(), self.outlet.replays(end, bytes)?);
         let (mut records, mut count) = (transaction.events().records()?, 0);
         while let Some(record) = records.next()? {
             self.routes.apply(record, transaction, &mut self.state, &mut self.batch)?;
             count += 1;
             if self.batch.size() > 4 * self.batch_bytes || replayed == Some(count) {
                 self.copier.sift(&mut self.batch, &self.state.progress.cursor).await?;
-                self.outlet.send_part(self.batch.take(), Inside { end: end.clone(), records: count }).await;
+                self.outlet.send_part(self.batch.take(), Inside { end: end.clone(), bytes, records: count }).await;
                 if !self.outlet.has_sinks() {
                     return Err(Error::Stopped);
                 }

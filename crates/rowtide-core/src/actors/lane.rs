@@ -87,7 +87,8 @@ impl Lane {
         let connect = async {
             let server = Arc::new(Server::check(&runtime.config.source, &place.selection).await?);
             let resumed = resume(&server, place.checkpoint.as_ref()).await?;
-            let assembly = recover_prepared(&server, &resumed.state).await?;
+            let mut assembly = recover_prepared(&server, &resumed.state).await?;
+            assembly.distrusts_crashes = !server.syncs_each_commit;
             server.close_idle_sessions().await;
             Ok::<_, Error>((server, resumed, assembly))
         };

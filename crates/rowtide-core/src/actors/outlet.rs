@@ -41,6 +41,8 @@ pub(crate) struct Place {
 pub(crate) struct Inside {
     /// Where the transaction ends.
     pub(super) end: Position,
+    /// The size of its records. A lane that knows other tables keeps other records.
+    pub(super) bytes: u64,
     /// How many of its records lie before the point.
     pub(super) records: u64,
 }
@@ -96,8 +98,12 @@ impl Outlet {
     }
 
     /// After how many records of the transaction that ends at `end` a batch must end, as the sink has those already.
-    pub(super) fn replays(&self, end: &Position) -> Option<u64> {
-        self.place.inside.as_ref().filter(|inside| inside.end == *end).map(|inside| inside.records)
+    /// Ends the lane if its records are not those that were counted; the sink then opens again.
+    pub(super) fn replays(&self, end: &Position, bytes: u64) -> Result<Option<u64>, Error> {
+        match self.place.inside.as_ref().filter(|inside| inside.end <= *end) {
+            Some(inside) if (&inside.end, inside.bytes) != (end, bytes) => Err(Error::Stopped),
+            inside => Ok(inside.map(|inside| inside.records)),
+        }
     }
 
     /// Tells the sinks' reports why the lane is not following the source, or that it is again.
@@ -145,12 +151,12 @@ impl Outlet {
     async fn hand_out(&mut self, batch: BatchBuilder, reached: Option<Reached>) {
         self.withdraw_offer();
         let delivery = Delivery { batch: self.projection.apply(batch).finish(), reached };
-        let size = delivery.batch.size();
+        let size = self.size_of(&delivery);
         self.seats.iter_mut().filter(|seat| seat.queue.is_idle()).for_each(|seat| seat.hindrance = Duration::ZERO);
         let full: Vec<_> =
             (0..self.seats.len()).filter(|&index| !self.seats[index].queue.try_send(delivery.clone(), size)).collect();
         for index in full.into_iter().rev() {
-            if !self.wait_for_room(index, &delivery).await {
+            if !self.wait_for_room(index, &delivery, size).await {
                 let seat = self.seats.remove(index);
                 tracing::warn!("sink {} is behind, and gets a connection to the log of its own", seat.name);
                 (self.branch)(self.place.clone(), Seat { hindrance: Duration::ZERO, ..seat });
@@ -158,11 +164,20 @@ impl Outlet {
         }
     }
 
+    /// The memory that only it holds: its batch, and the blobs that the last checkpoint lacks.
+    fn size_of(&self, delivery: &Delivery) -> usize {
+        let old = self.place.checkpoint.as_ref().map_or(&[][..], Checkpoint::blobs);
+        let blobs = delivery.reached.as_ref().map(|reached| reached.checkpoint.blobs());
+        let blobs = blobs.filter(|&blobs| !std::ptr::eq(blobs, old)).unwrap_or_default();
+        let new = blobs.iter().filter(|blob| old.iter().all(|other| other.name() != blob.name()));
+        delivery.batch.size() + new.map(|blob| blob.text().len()).sum::<usize>()
+    }
+
     /// Returns false, with the delivery not sent, if the seat has hindered the others for too long.
-    async fn wait_for_room(&mut self, index: usize, delivery: &Delivery) -> bool {
+    async fn wait_for_room(&mut self, index: usize, delivery: &Delivery, size: usize) -> bool {
         while self.seats[index].hindrance < PATIENCE || self.stop.is_cancelled() {
             let (since, queue) = (Instant::now(), &self.seats[index].queue);
-            let is_sent = timeout(LOOK_AROUND, queue.send(delivery.clone(), delivery.batch.size())).await.is_ok();
+            let is_sent = timeout(LOOK_AROUND, queue.send(delivery.clone(), size)).await.is_ok();
             let is_idle = |(other, seat): (usize, &Seat)| other != index && seat.queue.is_idle();
             if self.seats.iter().enumerate().any(is_idle) {
                 self.seats[index].hindrance += since.elapsed();
@@ -178,5 +193,21 @@ impl Outlet {
 impl Drop for Outlet {
     fn drop(&mut self) {
         self.withdraw_offer();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_delivery_counts_the_blobs_that_are_new_with_it() {
+        let checkpoint = Some(Checkpoint::for_test(0, &["kept", "replaced"]));
+        let place = Place { checkpoint, inside: None, selection: Arc::default() };
+        let outlet = Outlet::new(Vec::new(), place, Arc::default(), Box::new(|_, _| {}), CancellationToken::new());
+        let checkpoint = Checkpoint::for_test(1, &["kept", &"x".repeat(70_000)]);
+        let reached = Some(Reached { checkpoint, ..Reached::new(&mut State::default()) });
+        let delivery = Delivery { batch: BatchBuilder::default().finish(), reached };
+        assert_eq!(outlet.size_of(&delivery), delivery.batch.size() + 70_000);
     }
 }

@@ -67,10 +67,10 @@ impl Source {
 }
 
 async fn forward(server: &Server, mut log: LogStream, assembler: &Sender<Result<Packets, Error>>) -> Result<(), Error> {
+    log.expect_heartbeats(LONGEST_SILENCE);
     let mut files = 0;
     loop {
-        let silent = |_| Error::Unreachable(format!("no heartbeat for {LONGEST_SILENCE:?}"));
-        let events = tokio::time::timeout(LONGEST_SILENCE, log.next()).await.map_err(silent)??;
+        let events = log.next().await?;
         let new_files = events.iter().filter(|event| LogReader::starts_file(event)).count();
         files += new_files;
         // After a reset the server goes from the end of a deleted file to the next file of the new log.

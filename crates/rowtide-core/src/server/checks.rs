@@ -30,7 +30,7 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
     let variables = session
         .query(
             "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image', \
-             'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', 'gtid_mode')",
+             'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', 'gtid_mode', 'sync_binlog')",
         )
         .await?;
     let settings = Settings(variables.iter().map(|row| (row.text(0).to_owned(), row.text(1).to_owned())).collect());

@@ -13,6 +13,6 @@ pub(crate) const MISSING: &[u16] = &[1049, 1146];
 /// Too many for the server, or for the account (two kinds).
 pub(crate) const TOO_MANY_CONNECTIONS: &[u16] = &[1040, 1203, 1226];
 /// Too many connections, a shutdown, network errors, a deadlock, a killed query, a table that changed
-/// under a view or a prepared statement, offline mode, a killed session and an idle one.
+/// under a view or a prepared statement, a connection that MariaDB killed, offline mode, a killed session and an idle one.
 pub(crate) const TRANSIENT: &[u16] =
-    &[1040, 1203, 1226, 1053, 1152, 1158, 1159, 1160, 1161, 1213, 1317, 1412, 1615, 3032, 3169, 4031];
+    &[1040, 1203, 1226, 1053, 1152, 1158, 1159, 1160, 1161, 1213, 1317, 1412, 1615, 1927, 3032, 3169, 4031];

@@ -80,6 +80,10 @@ impl Session {
         Ok(Position { file: status.text(0).into(), offset: status.text(1).parse().map_err(|_| odd_answer())? })
     }
 
+    pub(crate) async fn is_read_only(&mut self) -> Result<bool, Error> {
+        Ok(!matches!(first_row(self.query("SELECT @@GLOBAL.read_only").await?)?.text(0), "0" | "OFF"))
+    }
+
     /// On MariaDB, the position up to which a new view sees every transaction.
     pub(super) async fn visible_end(&mut self) -> Result<Position, Error> {
         self.query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY").await?;

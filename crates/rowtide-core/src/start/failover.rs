@@ -28,11 +28,14 @@ pub(super) async fn relocate(server: &Arc<Server>, state: &mut State) -> Result<
     if !needed.is_subset(&there.gtids) {
         return Err(lost("this one lacks transactions that were delivered"));
     }
+    if !purged.is_subset(&delivered) {
+        return Err(lost("this one has purged transactions that were not delivered, perhaps some of its own"));
+    }
     let witness = witness.filter(|witness| !purged.contains(&witness.source, witness.number));
     let is_early_enough = |earlier: &GtidSet| {
         earlier.is_subset(&delivered) && !witness.as_ref().is_some_and(|it| earlier.contains(&it.source, it.number))
     };
-    let file = session.find_file(is_early_enough).await?.filter(|_| purged.is_subset(&delivered));
+    let file = session.find_file(is_early_enough).await?;
     let (start, mut earlier) = file.ok_or_else(|| lost("the log of this one does not reach back far enough"))?;
     earlier.extend(&purged);
     let end = session.log_end().await?;

@@ -42,12 +42,22 @@ pub(crate) struct Assembly {
     names: NameCase,
     dialect: rowtide_ddl::Server,
     notes_tables: bool,
+    /// Whether the server sends events that are not yet on its disk.
+    pub(crate) distrusts_crashes: bool,
 }
 
 impl Assembly {
     pub(crate) fn new(names: NameCase, dialect: rowtide_ddl::Server) -> Self {
         let (transaction, prepared) = (Transaction::default(), BTreeMap::new());
-        Self { stage: Stage::Between, transaction, prepared, names, dialect, notes_tables: false }
+        Self {
+            stage: Stage::Between,
+            transaction,
+            prepared,
+            names,
+            dialect,
+            notes_tables: false,
+            distrusts_crashes: false,
+        }
     }
 
     /// Makes each transaction list the tables that it has rows of.
@@ -77,8 +87,11 @@ impl Assembly {
         // Tables can come to matter between an XA transaction's PREPARE and its COMMIT.
         let keeps_all = matches!(self.stage, Stage::Xa(_));
         match (event, &self.stage) {
-            (LogEvent::Other, _) | (LogEvent::FileStart, Stage::Between) => {}
-            (LogEvent::FileStart, _) => {
+            (LogEvent::FileStart { follows_crash: true }, _) if self.distrusts_crashes && state.may_repeat() => {
+                return Ok(self.doubt_all("the source crashed, and may have lost changes that the sink was sent"));
+            }
+            (LogEvent::Other, _) | (LogEvent::FileStart { .. }, Stage::Between) => {}
+            (LogEvent::FileStart { .. }, _) => {
                 // InnoDB has rolled it back, but other engines have not.
                 self.transaction.doubt = Some("the source crashed while it logged a transaction");
                 return Ok(self.end(Outcome::Committed));
@@ -137,11 +150,8 @@ impl Assembly {
                 }
                 return Ok(outcome);
             }
-            (LogEvent::Incident, stage) => {
-                let origin = if *stage == Stage::Between { Origin::default() } else { self.transaction.origin.clone() };
-                self.transaction.restart(origin);
-                self.transaction.gaps.insert(Gap::Everything, "the source reports that it failed to log some changes");
-                return Ok(self.end(Outcome::Committed));
+            (LogEvent::Incident, _) => {
+                return Ok(self.doubt_all("the source reports that it failed to log some changes"));
             }
             _ => return Err(failed(&"an event is out of place in its transaction")),
         }
@@ -154,6 +164,13 @@ impl Assembly {
         origin.unix_micros = i64::from(header.unix_seconds) * 1_000_000;
         self.transaction.restart(origin);
         self.stage = Stage::Started;
+    }
+
+    fn doubt_all(&mut self, reason: &'static str) -> Outcome {
+        let origin = if self.stage == Stage::Between { Origin::default() } else { self.transaction.origin.clone() };
+        self.transaction.restart(origin);
+        self.transaction.gaps.insert(Gap::Everything, reason);
+        self.end(Outcome::Committed)
     }
 
     fn end(&mut self, outcome: Outcome) -> Outcome {

@@ -92,8 +92,11 @@ async fn a_promoted_replica_goes_on_without_a_copy_unless_it_lacks_what_was_deli
 
     // The old primary lacks order 4. The connection to the other stays open, as when only a name is moved.
     pair.primary.start_again().unwrap();
+    pipeline.caught_up().await.unwrap();
+    pair.shop.run("SET GLOBAL read_only = ON");
     pair.return_to_primary();
-    eventually(|| copies(&store) == "ouou").await;
+    pipeline.caught_up().await.unwrap();
+    assert_eq!(copies(&store), "ouou");
     pair.shop.run("UPDATE users SET name = 'newer'");
     pipeline.caught_up().await.unwrap();
     pair.shop.assert_equal(&store);

@@ -53,6 +53,21 @@ async fn a_stuck_sink_leaves_between_transactions_or_inside_one() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_sink_whose_new_lane_knows_other_tables_gets_the_transaction_anew() {
+    let (mut shop, quick, slow) = (Shop::new(), MemoryStore::new(), MemoryStore::new());
+    let pipeline = shop.pipeline().sink("quick", quick.sink()).sink("slow", slow.sink()).start().await.unwrap();
+    pipeline.caught_up().await.unwrap();
+    let hold = slow.hold(Call::Write);
+    shop.run("SET sql_log_bin = 0; CREATE TABLE unheard_of (id INT PRIMARY KEY); SET sql_log_bin = 1");
+    shop.run(&format!("BEGIN; INSERT INTO unheard_of VALUES (1); {}; COMMIT", insert(2, 250)));
+    pipeline.sink_caught_up("quick").await.unwrap();
+    drop(hold);
+    pipeline.caught_up().await.unwrap();
+    shop.assert_equal(&slow);
+    assert_eq!(shop.rows(&slow, "unheard_of"), r#"[{"id":1}]"#);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sink_that_is_down_catches_up_by_itself() {
     let (mut shop, pipeline, stores) = start().await;
     let down = stores[1].hold(Call::Open);

@@ -95,6 +95,26 @@ async fn a_server_that_is_restored_from_a_backup_is_a_gap() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_crash_that_may_have_lost_what_a_sink_was_sent_is_a_gap() {
+    let mut server = MysqlServer::start(&["--sync-binlog=0"]).unwrap();
+    let mut shop = Shop::on(&server.url());
+    for (signal, sync_binlog, expected) in [(Signal::Kill, 0, "ouou"), (Signal::Term, 0, "ou"), (Signal::Kill, 1, "ou")]
+    {
+        let (store, name) = (MemoryStore::new(), format!("{signal:?}{sync_binlog}"));
+        let pipeline = shop.pipeline().sink(&name, store.at_least_once_sink()).start().await.unwrap();
+        pipeline.caught_up().await.unwrap();
+        store.reject(rowtide_testkit::Call::Flush, rowtide_core::SinkError::fatal("crash"));
+        shop.run("UPDATE orders SET total = total + 1");
+        pipeline.stopped().await.unwrap_err();
+        server.stop(signal).and_then(|()| server.start_again()).unwrap();
+        shop.use_server(&server);
+        shop.run(&format!("SET GLOBAL sync_binlog = {sync_binlog}"));
+        once(shop.pipeline().sink(&name, store.at_least_once_sink())).await.unwrap();
+        assert_eq!(copies(&store), expected, "{name}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_checkpoint_follows_uncaptured_tables_so_that_a_purge_is_no_gap() {
     let server = MysqlServer::start(&[]).unwrap();
     let (mut shop, store) = (Shop::on(&server.url()), MemoryStore::new());

@@ -12,7 +12,7 @@ pub(super) const HEADER_SIZE: usize = 19;
 pub(super) const ROTATE: u8 = 4;
 pub(super) const FORMAT_DESCRIPTION: u8 = 15;
 const QUERY: u8 = 2;
-const STOP: u8 = 3;
+pub(super) const STOP: u8 = 3;
 const INTVAR: u8 = 5;
 const APPEND_BLOCK: u8 = 9;
 const DELETE_FILE: u8 = 11;
@@ -93,7 +93,10 @@ impl Header {
 #[derive(Debug)]
 pub enum LogEvent<'a> {
     /// A file starts. The header's time is when the server made it.
-    FileStart,
+    FileStart {
+        /// Whether the file before it ended with neither a rotation nor a shutdown.
+        follows_crash: bool,
+    },
     /// A transaction, or a statement that stands alone, starts.
     Start {
         /// Its id, where GTIDs are on.
@@ -149,7 +152,7 @@ impl<'a> LogEvent<'a> {
             return Ok(Self::Rows(rows));
         }
         Ok(match header.event_type {
-            FORMAT_DESCRIPTION => Self::FileStart,
+            FORMAT_DESCRIPTION => Self::FileStart { follows_crash: false },
             GTID => gtids.plain(data, true)?,
             ANONYMOUS_GTID => gtids.plain(data, false)?,
             TAGGED_GTID => gtids.tagged(data)?,

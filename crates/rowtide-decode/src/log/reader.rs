@@ -2,7 +2,7 @@
 
 use rowtide_model::Position;
 
-use super::event::{FORMAT_DESCRIPTION, HEADER_SIZE, ROTATE};
+use super::event::{FORMAT_DESCRIPTION, HEADER_SIZE, ROTATE, STOP};
 use super::gtid::GtidReader;
 use super::{Header, LogEvent};
 use crate::DecodeError;
@@ -19,6 +19,8 @@ pub struct LogReader {
     last_event: Option<(u32, u32)>,
     /// Whether the last file has named the next, which has not begun.
     is_rotating: bool,
+    /// Whether the last event was of a file, and not one that ends it.
+    is_amid_file: bool,
     checksums: bool,
     crc: crc32fast::Hasher,
     gtids: GtidReader,
@@ -28,7 +30,16 @@ impl LogReader {
     /// A reader for a stream that was requested from `position` on, by a client that asked for checksums.
     pub fn new(position: Position) -> Self {
         let (crc, gtids) = (crc32fast::Hasher::new(), GtidReader::default());
-        Self { position, file_created: None, last_event: None, is_rotating: false, checksums: true, crc, gtids }
+        Self {
+            position,
+            file_created: None,
+            last_event: None,
+            is_rotating: false,
+            is_amid_file: false,
+            checksums: true,
+            crc,
+            gtids,
+        }
     }
 
     /// Where the next event starts. An error leaves it at the event that failed.
@@ -71,7 +82,7 @@ impl LogReader {
         if header.is_in_file() && end as u32 != header.end && header.end != 0 {
             return Err(DecodeError::Damaged("the event's position"));
         }
-        let parsed = LogEvent::parse(&header, body, &mut self.gtids)?;
+        let mut parsed = LogEvent::parse(&header, body, &mut self.gtids)?;
         self.checksums = checksums;
 
         if header.event_type == ROTATE {
@@ -81,8 +92,12 @@ impl LogReader {
             self.last_event = (header.event_type != FORMAT_DESCRIPTION).then_some((header.size, crc));
             self.position.offset = end;
         }
-        if header.event_type == FORMAT_DESCRIPTION {
+        if let LogEvent::FileStart { follows_crash } = &mut parsed {
+            *follows_crash = self.is_amid_file && self.file_created.is_none();
             (self.file_created, self.is_rotating) = (Some(header.unix_seconds), false);
+        }
+        if header.is_in_file() || header.event_type == FORMAT_DESCRIPTION {
+            self.is_amid_file = !matches!(header.event_type, ROTATE | STOP);
         }
         Ok((header, parsed))
     }

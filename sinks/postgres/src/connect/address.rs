@@ -55,23 +55,39 @@ impl Address {
         if given.iter().any(|(name, _)| !known.contains(&name.as_str())) {
             return Err(malformed(&format!("it has a parameter other than {}", known.join(", "))));
         }
-        if given.iter().any(|(name, value)| name == WORDS.mode && value.is_empty()) {
-            return Err(malformed("its sslmode has no value"));
+        // An unset shell variable must not turn a check off.
+        let is_empty = |word: &&str| given.iter().any(|(name, value)| name == word && value.is_empty());
+        if let Some(word) = OUR_OWN.into_iter().filter(|&word| word != "password").find(is_empty) {
+            return Err(malformed(&format!("its {word} has no value")));
         }
         // Without a password sqlx would read .pgpass, and log each line of it that is malformed.
-        let for_sqlx: Vec<_> = url.query_pairs().into_owned().filter(|(name, _)| FOR_SQLX.contains(&&**name)).collect();
+        let for_sqlx = given.iter().filter(|(name, _)| FOR_SQLX.contains(&&**name));
         url.query_pairs_mut().clear().extend_pairs(for_sqlx).append_pair("password", "");
         let options =
             PgConnectOptions::from_url(&url).map_err(|_| malformed("a part of it has a value that is not allowed"))?;
         let application = options.get_application_name().unwrap_or("rowtide").to_owned();
-        let options = options.application_name(&application).ssl_mode(PgSslMode::Disable).disable_statement_logging();
+        let mut options =
+            options.application_name(&application).ssl_mode(PgSslMode::Disable).disable_statement_logging();
 
         let settings = Settings(given.into_iter().filter(|(_, value)| !value.is_empty()).collect());
         let password = settings.0.get("password").map(|password| password.clone().into_bytes());
         let password = password.or(url.password().map(|password| percent_decode_str(password).collect()));
+        let hostaddr = settings.get("hostaddr", "PGHOSTADDR").map(|(_, address)| address);
+        if let Some(address) = &hostaddr {
+            if options.get_socket().is_some() {
+                return Err(Unusable::new(
+                    "it has a Unix socket beside hostaddr or PGHOSTADDR",
+                    "leave one of them out",
+                ));
+            }
+            // With no host, sqlx takes a local socket if it finds one.
+            if options.get_host().starts_with('/') {
+                options = options.host(address);
+            }
+        }
         let host = options.get_host().trim_matches(['[', ']']);
         let is_socket = options.get_socket().is_some() || host.starts_with('/');
-        let tcp_host = settings.get("hostaddr", "PGHOSTADDR").map_or(host.into(), |(_, address)| address);
+        let tcp_host = hostaddr.unwrap_or_else(|| host.into());
         Ok(Self {
             password: Password::new(password, settings.0.get(PASSWORD_FILE).cloned(), "PGPASSWORD")?,
             tls: settings.tls(host, &tcp_host)?,
@@ -133,4 +149,30 @@ impl Settings {
 fn default_ca() -> Option<NamedFile> {
     let path = env::home_dir()?.join(".postgresql/root.crt");
     path.exists().then(|| NamedFile::new("the default sslrootcert", path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plus_stands_for_itself() {
+        let options = Address::read("postgres://localhost?user=svc+etl&dbname=a+b%20c").unwrap().options;
+        assert_eq!((options.get_username(), options.get_database()), ("svc+etl", Some("a+b c")));
+    }
+
+    #[test]
+    fn hostaddr_never_leads_to_a_socket() {
+        assert_eq!(Address::read("postgres:///db?hostaddr=127.0.0.2").unwrap().tcp_host.unwrap(), "127.0.0.2");
+        let both = Address::read("postgres:///db?host=/run&hostaddr=127.0.0.2");
+        assert!(both.is_err_and(|error| error.cause.contains("beside hostaddr")));
+    }
+
+    #[test]
+    fn a_setting_of_tls_needs_a_value() {
+        for word in ["sslmode", "sslrootcert", "sslcert", "sslkey", PASSWORD_FILE] {
+            let read = Address::read(&format!("postgres://localhost/db?{word}="));
+            assert!(read.is_err_and(|error| error.cause == format!("its {word} has no value")));
+        }
+    }
 }

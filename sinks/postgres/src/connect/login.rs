@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 /// Among others, pg_hba.conf has no line for a connection with this encryption.
 const NOT_AUTHORIZED: &str = "28000";
 const WRONG_PASSWORD: &str = "28P01";
+const PROTOCOL_VIOLATION: &str = "08P01";
 const TLS_REQUEST: [u8; 8] = [0, 0, 0, 8, 0x04, 0xD2, 0x16, 0x2F];
 
 pub async fn log_in(address: &Address) -> Result<PgConnection> {
@@ -41,7 +42,7 @@ struct Login<'a> {
 
 impl Login<'_> {
     async fn plain(&self) -> Result<PgConnection> {
-        self.options.connect().await.map_err(without_password)
+        self.options.connect().await.map_err(refusal_of)
     }
 
     async fn plain_first(&self, host: &str) -> Result<PgConnection> {
@@ -89,18 +90,29 @@ impl Login<'_> {
     async fn through(&self, stream: TlsStream) -> Result<PgConnection> {
         tunnel::connect(stream, self.options.clone()).await.map_err(|error| match error {
             sqlx::Error::Io(error) => self.address.tls.explain(error).into(),
-            other => without_password(other),
+            other => refusal_of(other),
         })
     }
 }
 
-/// sqlx quotes the character that it cannot prepare for SCRAM.
-fn without_password(error: sqlx::Error) -> Error {
+fn refusal_of(error: sqlx::Error) -> Error {
     match &error {
+        // sqlx quotes the character that it cannot prepare for SCRAM.
         sqlx::Error::Configuration(cause) if cause.to_string().contains("saslprep password") => Error::fatal(
             "the password has a character that SCRAM does not allow, such as an emoji or a control character",
             "give the user another with ALTER ROLE … PASSWORD",
         ),
+        sqlx::Error::Protocol(cause) if cause.contains("authentication method") => Error::fatal(
+            "the server asks for a kind of login that the sink lacks, such as GSSAPI",
+            "allow this user scram-sha-256, md5 or cert in pg_hba.conf",
+        ),
+        // PgBouncer gives a wrong password the code of a broken connection.
+        sqlx::Error::Database(cause)
+            if cause.code().is_some_and(|code| code == PROTOCOL_VIOLATION)
+                && cause.message().contains("authentication failed") =>
+        {
+            Error::fatal(cause.message(), "check the user and password")
+        }
         _ => error.into(),
     }
 }

@@ -1,11 +1,11 @@
 //! Values in files, as records that each start with their length.
 
-use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
-use std::path::Path;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 
-use rowtide_core::{Date, DateTime, Time, Value};
+use rowtide_core::{Date, DateTime, Time, Value, scratch_file};
 use serde::{Deserialize, Serialize};
-use tempfile::SpooledTempFile;
 
 use crate::error::Result;
 
@@ -21,41 +21,53 @@ pub fn append(file: &mut impl Write, record: &[u8]) -> Result<u64> {
 }
 
 /// Visits every record, from the file's start.
-pub fn read<F: Read + Write + Seek>(mut file: BufWriter<F>, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+pub fn read_file(mut file: File, visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     file.rewind()?;
-    let mut file = BufReader::with_capacity(file.capacity(), file.get_mut());
+    read(BufReader::with_capacity(64 << 10, file), visit)
+}
+
+fn read(mut records: impl BufRead, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let (mut length, mut record) = ([0; 8], Vec::new());
-    while !file.fill_buf()?.is_empty() {
-        file.read_exact(&mut length)?;
+    while !records.fill_buf()?.is_empty() {
+        records.read_exact(&mut length)?;
         record.clear();
-        file.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut record)?;
+        records.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut record)?;
         visit(&record)?;
     }
     Ok(())
 }
 
-/// Records that wait for their turn: in memory while they are few, and then in a file without a name.
+/// Records that wait for their turn: the earlier ones in a private file, and the later ones in memory.
 pub struct Backlog {
-    file: BufWriter<SpooledTempFile>,
-    is_empty: bool,
+    folder: PathBuf,
+    file: Option<File>,
+    tail: Vec<u8>,
 }
 
 impl Backlog {
     pub fn new(folder: &Path) -> Self {
-        Self { file: BufWriter::new(tempfile::spooled_tempfile_in(BACKLOG_BYTES, folder)), is_empty: true }
+        Self { folder: folder.into(), file: None, tail: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.is_empty
+        self.file.is_none() && self.tail.is_empty()
     }
 
     pub fn push(&mut self, record: &[u8]) -> Result<()> {
-        self.is_empty = false;
-        append(&mut self.file, record).map(drop)
+        append(&mut self.tail, record)?;
+        if self.tail.len() > BACKLOG_BYTES {
+            let file = match &mut self.file {
+                Some(file) => file,
+                none => none.insert(scratch_file(&self.folder)?),
+            };
+            file.write_all(&std::mem::take(&mut self.tail))?;
+        }
+        Ok(())
     }
 
-    pub fn drain(self, visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        read(self.file, visit)
+    pub fn drain(self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.file.map(|file| read_file(file, &mut visit)).transpose()?;
+        read(&self.tail[..], visit)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The rows of a re-copy, in a file that grows until the copy ends. Each commit says how much of it counts.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, IntoInnerError, Write};
 use std::sync::Arc;
 
 use rowtide_core::{Row, Table};
@@ -51,7 +51,8 @@ impl Spool {
     }
 
     pub fn replay(self, table: &Arc<Table>, rows: &mut Rows) -> Result<()> {
-        records::read(self.file, |record| match postcard::from_bytes(record)? {
+        let file = self.file.into_inner().map_err(IntoInnerError::into_error)?;
+        records::read_file(file, |record| match postcard::from_bytes(record)? {
             Record::Edit(_, cells) if cells.len() != table.columns.len() => {
                 Err(format!("the new copy of {} does not have the table's columns", table.name).into())
             }
