@@ -77,7 +77,7 @@ fn in_a_ddl_statement() {
 fn in_a_recopy() {
     let (mut bank, network) = copied_bank();
     // The two ways in which Postgres is switched to the new rows.
-    for (switch, end) in [("TRUNCATE", ";"), ("DELETE FROM", "\0")] {
+    for (switch, end) in [("TRUNCATE", ";"), ("DELETE FROM", " t WHERE")] {
         bank.alter(VAULT);
         kill_between_chunks(&mut bank, &network, "'rowtide.staging_' || id");
         let in_switch = |table| format!(r#"{switch} ONLY "{}"."{table}"{end}"#, bank.rig.source.database);

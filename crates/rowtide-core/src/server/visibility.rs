@@ -98,7 +98,8 @@ async fn outwait_commits(
             Some(table) => write_locks(session, table).await?,
             None => {
                 let is_captured = |name| server.selection.tables.matches(&server.names.table(name));
-                locks(session, "l.LOCK_TYPE = 'EXCLUSIVE'", is_captured).await?
+                // CREATE TABLE's lock is still shown as SHARED after it has been upgraded.
+                locks(session, "l.LOCK_TYPE IN ('SHARED', 'EXCLUSIVE')", is_captured).await?
             }
         };
         let Some(mut holds) = holds else { return Ok(None) };
