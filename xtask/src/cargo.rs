@@ -13,17 +13,22 @@ pub fn command() -> Command {
     cargo
 }
 
-/// Builds the `rowtide` command, and returns where Cargo put it.
-pub fn build_rowtide(profile: &str) -> Result<PathBuf> {
+/// Builds the `rowtide` command, and the examples beside it if asked, and returns where Cargo put the command.
+pub fn build_rowtide(with_examples: bool) -> Result<PathBuf> {
+    let targets: &[_] = match with_examples {
+        // Any other choice has other features than the tests, and so builds most libraries again.
+        _ if cfg!(test) => &["--workspace", "--bins", "--tests"],
+        true => &["--package=rowtide-cli", "--package=rowtide-examples"],
+        false => &["--package=rowtide-cli"],
+    };
     let output = command()
-        .args(["build", "--package=rowtide-cli", "--bin=rowtide", "--message-format=json-render-diagnostics"])
-        .args(["--profile", profile])
+        .args(["build", "--message-format=json-render-diagnostics"])
+        .args(targets)
         .stderr(Stdio::inherit())
         .output()
         .context("cannot run cargo")?;
     ensure!(output.status.success(), "cargo could not build rowtide; its output is above");
-    serde_json::Deserializer::from_slice(&output.stdout)
-        .into_iter::<Value>()
-        .find_map(|message| message.ok()?["executable"].as_str().map(PathBuf::from))
-        .context("cargo named no executable for rowtide")
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
+    let mut programs = messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from));
+    programs.find(|program| program.ends_with("rowtide")).context("cargo named no executable for rowtide")
 }

@@ -22,11 +22,7 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(needs_examples: bool) -> Result<Self> {
-        let rowtide = cargo::build_rowtide("dev")?;
-        if needs_examples {
-            let built = cargo::command().args(["build", "--package=rowtide-examples"]).status()?;
-            ensure!(built.success(), "cargo could not build the examples; its output is above");
-        }
+        let rowtide = cargo::build_rowtide(needs_examples)?;
         println!("Starting a throwaway MySQL, and loading a small shop.");
         let mysql = MysqlServer::start(&["--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"])?;
         script::run(include_str!("../../sql/shop.sql"), &mysql)?;
