@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rowtide_testbed::{Signal, Tethered};
@@ -13,6 +14,8 @@ pub struct Logged {
     name: String,
     process: Tethered,
     log: PathBuf,
+    id: u32,
+    pub started: Instant,
 }
 
 impl Logged {
@@ -21,9 +24,10 @@ impl Logged {
         let name = program.file_name().unwrap_or_default().display().to_string();
         let log = folder.join(format!("{name}.log"));
         let file = File::create(&log)?;
-        let process =
+        let started = Instant::now();
+        let mut process =
             Tethered::spawn(program, Signal::Kill, |command| configure(command.current_dir(folder).stderr(file)))?;
-        Ok(Self { name, process, log })
+        Ok(Self { name, id: process.child().id(), process, log, started })
     }
 
     pub fn take_stdout(&mut self) -> Result<ChildStdout> {
@@ -40,6 +44,13 @@ impl Logged {
         let end = self.process.take_child().wait4()?;
         ensure!(end.status.success(), "{} failed ({}):\n{}", self.name, end.status, self.log());
         Ok(end.rusage.maxrss)
+    }
+
+    /// The processor time that it has used, to a hundredth of a second. It needs Linux.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let status = fs::read_to_string(format!("/proc/{}/stat", self.id))?;
+        let user_and_system = status.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
+        Ok(Duration::from_millis(10 * user_and_system.map(str::parse::<u64>).sum::<Result<u64, _>>()?))
     }
 
     /// What it has written to standard error.

@@ -3,6 +3,7 @@
 //! Each command prints numbers, one a line.
 
 mod tables;
+mod transport;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -11,18 +12,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use mysql::prelude::Queryable;
-use rowtide_core::{Batch, Checkpoint, Pipeline, PipelineBuilder, Sink, SinkError, async_trait};
+use rowtide_core::{Batch, Checkpoint, Follows, Pipeline, PipelineBuilder, Sink, SinkError, async_trait};
 use rowtide_tantivy::{SearchReader, TantivySink, bare};
 
 const PROBES: usize = 101;
 /// The sink's settings merge only what is committed. With a single commit, all merging would come after the indexing.
-const DOCUMENTS_A_COMMIT: usize = 200_000;
+const CHANGES_A_COMMIT: usize = 200_000;
 
 #[derive(Parser)]
 enum Command {
     /// Catch up into a sink that only counts, and print the count
     Count(Source),
-    /// Make every row's document, then index them with tantivy alone, and print the seconds that this took
+    /// Only read the rows, or on later runs the log, and print the bytes
+    Transport(Source),
+    /// Make every change's documents, then apply them with tantivy alone, and print the seconds and the documents
     Bare(Source),
     /// Commit rows one at a time to a new table, and print the seconds until each is found in the index
     Latency(Source),
@@ -47,7 +50,11 @@ async fn main() -> Result<()> {
             let counts = gather(&source, &source.folder, |batch| batch.changes().count()).await?;
             println!("{}", counts.iter().sum::<usize>());
         }
-        Command::Bare(source) => println!("{}", index_bare(&source).await?.as_secs_f64()),
+        Command::Transport(source) => println!("{}", transport::read(&source).await?),
+        Command::Bare(source) => {
+            let (elapsed, documents) = index_bare(&source).await?;
+            println!("{}\n{documents}", elapsed.as_secs_f64());
+        }
         Command::Latency(source) => probe(&source).await?.iter().for_each(|wait| println!("{}", wait.as_secs_f64())),
         Command::Tables { source, target, count } => tables::measure(&source, &target, count).await?,
         Command::Documents { folder } => println!("{}", SearchReader::open(folder)?.searcher()?.num_docs()),
@@ -65,6 +72,10 @@ impl<F: Fn(&Batch) -> T + Send + 'static, T: Send + 'static> Sink for Gather<F, 
 
     async fn flush(&mut self, _upto: &Checkpoint) -> Result<(), SinkError> {
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::BOTH
     }
 }
 
@@ -85,26 +96,24 @@ async fn gather<T: Send + 'static>(
     Ok(results.try_iter().collect())
 }
 
-async fn index_bare(source: &Source) -> Result<Duration> {
-    let of_row = bare::documents();
-    let of_batch = move |batch: &Batch| batch.changes().flat_map(|change| of_row(change.row())).collect::<Vec<_>>();
+async fn index_bare(source: &Source) -> Result<(Duration, u64)> {
+    let of_change = bare::edits();
+    let of_batch = move |batch: &Batch| batch.changes().map(&of_change).collect::<Vec<_>>();
     let batches = gather(source, &source.folder.join("checkpoint"), of_batch).await?;
-    let expected = batches.iter().map(Vec::len).sum::<usize>() as u64;
 
     let started = Instant::now();
     let mut writer = bare::writer(&source.folder)?;
     let index = writer.index().clone();
-    for (count, document) in (1..).zip(batches.into_iter().flatten()) {
-        writer.add_document(document)?;
-        if count % DOCUMENTS_A_COMMIT == 0 {
+    for (count, (deleted, added)) in (1..).zip(batches.into_iter().flatten()) {
+        deleted.into_iter().for_each(|term| _ = writer.delete_term(term));
+        added.into_iter().try_for_each(|document| writer.add_document(document).map(drop))?;
+        if count % CHANGES_A_COMMIT == 0 {
             writer.commit()?;
         }
     }
     writer.commit()?;
     writer.wait_merging_threads()?;
-    let elapsed = started.elapsed();
-    ensure!(expected > 0 && index.reader()?.searcher().num_docs() == expected, "the index lacks documents");
-    Ok(elapsed)
+    Ok((started.elapsed(), index.reader()?.searcher().num_docs()))
 }
 
 async fn probe(source: &Source) -> Result<Vec<Duration>> {

@@ -2,10 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
-use mysql::prelude::Queryable;
+use anyhow::{Result, bail};
 
-use super::workload::Workload;
+use super::command::{Command, Sinks};
+use super::debezium::{Debezium, Peer};
+use super::embedded::{Embedded, Mode};
+use super::postgres::PostgresAlone;
+use super::programs::Programs;
+use super::source::Source;
+use super::workload::Job;
+use crate::logged::Logged;
 
 /// The contenders by name.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -13,25 +19,40 @@ pub enum Entrant {
     Debezium,
     Stdout,
     Counter,
+    Transport,
     Postgres,
+    BarePostgres,
     Tantivy,
     BareTantivy,
+    AllSinks,
 }
 
 impl Entrant {
     pub fn label(self) -> &'static str {
         match self {
-            Self::Debezium => "Debezium to /dev/null",
-            Self::Stdout => "Rowtide to /dev/null",
+            Self::Debezium => "Debezium to JSON",
+            Self::Stdout => "Rowtide to JSON",
             Self::Counter => "Rowtide to a sink that counts",
+            Self::Transport => "the transport alone",
             Self::Postgres => "Rowtide to Postgres",
-            Self::Tantivy => "Rowtide to tantivy",
+            Self::BarePostgres => "Postgres alone",
+            Self::Tantivy => "Rowtide to the index",
             Self::BareTantivy => "tantivy alone",
+            Self::AllSinks => "Rowtide to all three",
+        }
+    }
+
+    fn takes_part(self, Source { workload, job, .. }: &Source) -> bool {
+        match self {
+            Self::BarePostgres => *job == Job::Copy || workload.postgres_alone.is_some(),
+            Self::BareTantivy => workload.is_by_key,
+            Self::AllSinks => workload.feeds_all_sinks,
+            _ => true,
         }
     }
 }
 
-/// An engine with a sink.
+/// An engine with a sink, or one of their limits.
 pub trait Contender {
     /// Reads up to the end of the log, and makes that the start of every run. Without this, a run is a first copy.
     fn mark_start(&mut self) -> Result<()>;
@@ -43,30 +64,63 @@ pub trait Contender {
     fn remark(&mut self) -> Result<Option<String>> {
         Ok(None)
     }
-}
 
-/// The MySQL server that a contender reads.
-#[derive(Clone)]
-pub struct Source {
-    pub url: String,
-    pub port: u16,
-    pub workload: Workload,
-}
-
-impl Source {
-    /// The pattern of the captured tables.
-    pub fn tables(&self) -> String {
-        format!("{}.*", self.workload.database)
-    }
-
-    /// MySQL's answer to the workload's digest.
-    pub fn digest(&self) -> Result<String> {
-        Ok(mysql::Conn::new(self.url.as_str())?.query_first(self.workload.digest)?.unwrap_or_default())
+    /// Runs from the start until it is dropped, with its output piped. Also gives its Postgres database, if any.
+    fn follow(&mut self) -> Result<(Logged, Option<String>)> {
+        bail!("it does not follow the log")
     }
 }
 
+#[derive(Default)]
 pub struct Measurement {
     pub elapsed: Duration,
-    /// Peak resident memory in bytes.
-    pub peak_memory: u64,
+    /// Peak resident memory in bytes, if it is a process of its own.
+    pub peak_memory: Option<u64>,
+    /// What the source sent, if it counts that.
+    pub bytes: Option<u64>,
+}
+
+impl Measurement {
+    /// Waits for the process to succeed.
+    pub fn of(process: &mut Logged) -> Result<Self> {
+        let peak_memory = Some(process.finish()?);
+        Ok(Self { elapsed: process.started.elapsed(), peak_memory, bytes: None })
+    }
+}
+
+/// Makes the chosen contenders, with no state yet.
+pub struct Factory {
+    pub entrants: Vec<Entrant>,
+    programs: Programs,
+    peer: Option<Peer>,
+}
+
+impl Factory {
+    pub fn build(entrants: Vec<Entrant>) -> Result<Self> {
+        let peer = entrants.contains(&Entrant::Debezium).then(Peer::build).transpose()?;
+        Ok(Self { entrants, programs: Programs::build()?, peer })
+    }
+
+    /// Those that take part in this race.
+    pub fn field(&self, source: &Source) -> Result<Vec<(Entrant, Box<dyn Contender>)>> {
+        let entrants = self.entrants.iter().filter(|entrant| entrant.takes_part(source));
+        entrants.map(|&entrant| Ok((entrant, self.make(entrant, source)?))).collect()
+    }
+
+    pub fn make(&self, entrant: Entrant, source: &Source) -> Result<Box<dyn Contender>> {
+        let command = |stdout, postgres, index| Command::new(&self.programs, source, Sinks { stdout, postgres, index });
+        let embedded = |mode| Embedded::new(&self.programs, source, mode);
+        Ok(match (entrant, &self.peer) {
+            (Entrant::Debezium, Some(peer)) => Box::new(Debezium::new(peer, source.clone())?),
+            (Entrant::Debezium, None) => bail!("Debezium was not built"),
+            (Entrant::Stdout, _) => Box::new(command(true, false, false)?),
+            (Entrant::Postgres, _) => Box::new(command(false, true, false)?),
+            (Entrant::Tantivy, _) => Box::new(command(false, false, true)?),
+            (Entrant::AllSinks, _) => Box::new(command(true, true, true)?),
+            (Entrant::Counter, _) => Box::new(embedded(Mode::Count)?),
+            (Entrant::Transport, _) => Box::new(embedded(Mode::Transport)?),
+            (Entrant::BareTantivy, _) => Box::new(embedded(Mode::BareTantivy)?),
+            (Entrant::BarePostgres, _) => Box::new(PostgresAlone::new(&self.programs, source)?),
+        })
+    }
 }

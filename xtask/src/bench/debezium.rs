@@ -8,9 +8,10 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result, ensure};
 
-use super::contender::{Contender, Measurement, Source};
+use super::contender::{Contender, Measurement};
+use super::source::Source;
 use super::state::{STATE, State};
-use super::workload::Timed;
+use super::workload::Job;
 use crate::logged::Logged;
 
 const SETTINGS: &[&str] = &[
@@ -82,11 +83,11 @@ impl Debezium {
         Ok(Self { peer: peer.clone(), source, state: State::empty()? })
     }
 
-    /// Runs until `wanted` events have come or the stream stalls, and returns how many came.
-    fn run(&self, wanted: u64, settings: &[&str]) -> Result<(u64, Measurement)> {
+    /// It runs until `wanted` events have come or the stream stalls.
+    fn spawn(&self, wanted: u64, settings: &[&str], stdout: Stdio) -> Result<Logged> {
         // The other half of the cores convert to JSON: on two cores, a second reader only slows the copy.
         let readers = thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2);
-        let mut process = Logged::spawn(&self.peer.java, self.state.workdir(), |command| {
+        Logged::spawn(&self.peer.java, self.state.workdir(), |command| {
             command
                 .args(["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", &self.peer.classpath])
                 .args(["Peer", REPORT, &wanted.to_string()])
@@ -99,14 +100,19 @@ impl Debezium {
                     format!("snapshot.max.threads={readers}"),
                 ])
                 .args(settings)
-                .stdout(Stdio::null())
-        })?;
-        let peak_memory = process.finish()?;
+                .stdout(stdout)
+        })
+    }
+
+    /// Also returns how many events came.
+    fn run(&self, wanted: u64, settings: &[&str]) -> Result<(u64, Measurement)> {
+        let mut process = self.spawn(wanted, settings, Stdio::null())?;
+        let whole = Measurement::of(&mut process)?;
         let report = fs::read_to_string(self.state.workdir().join(REPORT))?;
         let (events, nanoseconds) = report.split_once(' ').context("the peer's report is malformed")?;
         let events = events.parse()?;
         ensure!(events >= wanted, "it stalled after {events} of {wanted} events:\n{}", process.log());
-        Ok((events, Measurement { elapsed: Duration::from_nanos(nanoseconds.parse()?), peak_memory }))
+        Ok((events, Measurement { elapsed: Duration::from_nanos(nanoseconds.parse()?), ..whole }))
     }
 }
 
@@ -118,14 +124,17 @@ impl Contender for Debezium {
     }
 
     fn measure(&mut self) -> Result<Measurement> {
-        let snapshot = match self.source.workload.timed {
-            Timed::Copy => "snapshot.mode=initial",
-            Timed::Log(_) => "snapshot.mode=no_data",
+        let snapshot = match self.source.job {
+            Job::Copy => "snapshot.mode=initial",
+            Job::Log => "snapshot.mode=no_data",
         };
         self.state.restore()?;
-        let expected = self.source.workload.events;
-        let (events, measurement) = self.run(expected, &[snapshot])?;
-        ensure!(events == expected, "it gave {events} events, not {expected}");
-        Ok(measurement)
+        let (events, measurement) = self.run(self.source.events()?, &[snapshot])?;
+        self.source.check_events(events).map(|()| measurement)
+    }
+
+    fn follow(&mut self) -> Result<(Logged, Option<String>)> {
+        self.state.restore()?;
+        Ok((self.spawn(u32::MAX.into(), &["snapshot.mode=no_data"], Stdio::piped())?, None))
     }
 }

@@ -1,80 +1,92 @@
-//! The benchmark's workloads, as data.
+//! What a workload is, and the two that have targets of their own.
 
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::PossibleValue;
-use rowtide_testbed::MysqlServer;
+use rowtide_testbed::{MysqlServer, Proxy};
 
 use crate::script;
 
-const BULK_SCHEMA: Step = Step::Sql(include_str!("../../sql/bulk.sql"));
-const BULK_CHURN: Step = Step::Sql("CALL shop.churn(1000)");
-const BULK_DIGEST: &str = "SELECT CONCAT(COUNT(*), ' rows, sum ', SUM(total)) FROM shop.orders";
-
-pub const WORKLOADS: &[Workload] = &[
-    Workload {
-        name: "bulk",
-        database: "shop",
-        setup: &[BULK_SCHEMA],
-        timed: Timed::Log(&[BULK_CHURN]),
-        events: 1_500_000,
-        digest: BULK_DIGEST,
-    },
-    Workload {
-        name: "small",
-        database: "sbtest",
-        setup: &[Step::Sql("CREATE DATABASE sbtest"), Step::Sysbench("oltp_write_only --table-size=100000 prepare")],
-        // With one thread nothing is retried, so each transaction is two updates, a delete and an insert.
-        timed: Timed::Log(&[Step::Sysbench(
-            "oltp_write_only --table-size=100000 --threads=1 --events=200000 --time=0 run",
-        )]),
-        events: 800_000,
-        digest: "SELECT CONCAT(COUNT(*), ' rows, sum ', SUM(k)) FROM sbtest.sbtest1",
-    },
-    Workload {
-        name: "copy",
-        database: "shop",
-        setup: &[BULK_SCHEMA, BULK_CHURN],
-        timed: Timed::Copy,
-        events: 900_000,
-        digest: BULK_DIGEST,
-    },
-];
-
-#[derive(Clone)]
-pub struct Workload {
-    pub name: &'static str,
-    /// All its tables are captured.
-    pub database: &'static str,
-    pub setup: &'static [Step],
-    pub timed: Timed,
-    /// How many events the timed part gives.
-    pub events: u64,
-    /// A query for one text value, which MySQL and a Postgres that has caught up must answer alike. It starts
-    /// with the number of rows.
-    pub digest: &'static str,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Job {
+    /// Reading the log that the load writes
+    Log,
+    /// The first copy of what the load leaves
+    Copy,
 }
 
-#[derive(Clone, Copy)]
-pub enum Timed {
-    /// The first copy of what the set-up left.
-    Copy,
-    /// Reading the log that these steps write after the set-up.
-    Log(&'static [Step]),
+#[derive(Default)]
+pub struct Workload {
+    pub name: &'static str,
+    pub is_breadth: bool,
+    pub jobs: &'static [Job],
+    /// All its tables are captured.
+    pub database: &'static str,
+    pub tables: Vec<String>,
+    /// A number that each table has, whose sum shows that Postgres is right.
+    pub summed: &'static str,
+    pub setup: Vec<Step>,
+    pub load: Vec<Step>,
+    /// How many changes to captured rows the load logs.
+    pub changes: u64,
+    /// A statement that is run again and again during each copy. It changes no digest.
+    pub meanwhile: Option<String>,
+    /// The network's, to each server.
+    pub round_trip: Duration,
+    /// Whether every change names its row by a key.
+    pub is_by_key: bool,
+    pub feeds_all_sinks: bool,
+    /// For Postgres: a script that makes files in `$folder` from the final rows, and one that makes the log's changes
+    /// from those files.
+    pub postgres_alone: Option<(&'static str, &'static str)>,
 }
 
 pub enum Step {
-    Sql(&'static str),
+    Sql(String),
     /// sysbench's arguments, less the connection.
     Sysbench(&'static str),
+}
+
+pub fn bulk() -> Workload {
+    Workload {
+        name: "bulk",
+        jobs: &[Job::Log, Job::Copy],
+        database: "shop",
+        tables: vec!["orders".into()],
+        summed: "total",
+        setup: vec![Step::Sql(include_str!("../../sql/bulk.sql").into())],
+        load: vec![Step::Sql("CALL shop.churn(1000)".into())],
+        changes: 1_500_000,
+        is_by_key: true,
+        postgres_alone: include_str!("../../sql/bulk-postgres.sql").split_once("-- Timed:\n"),
+        ..Workload::default()
+    }
+}
+
+pub fn small() -> Workload {
+    Workload {
+        name: "small",
+        jobs: &[Job::Log],
+        database: "sbtest",
+        tables: vec!["sbtest1".into()],
+        summed: "k",
+        setup: vec![
+            Step::Sql("CREATE DATABASE sbtest".into()),
+            Step::Sysbench("oltp_write_only --table-size=100000 prepare"),
+        ],
+        // With one thread nothing is retried, so each transaction is two updates, a delete and an insert.
+        load: vec![Step::Sysbench("oltp_write_only --table-size=100000 --threads=1 --events=200000 --time=0 run")],
+        changes: 800_000,
+        is_by_key: true,
+        ..Workload::default()
+    }
 }
 
 impl Workload {
     /// Fails now, rather than minutes into a run, if a step's program is missing.
     pub fn check_tools(&self) -> Result<()> {
-        let load = if let Timed::Log(steps) = self.timed { steps } else { &[] };
-        if self.setup.iter().chain(load).any(|step| matches!(step, Step::Sysbench(_))) {
+        if self.setup.iter().chain(&self.load).any(|step| matches!(step, Step::Sysbench(_))) {
             which::which("sysbench").with_context(|| {
                 format!("the workload {} needs sysbench on PATH: install it (apt-get install sysbench)", self.name)
             })?;
@@ -82,9 +94,32 @@ impl Workload {
         Ok(())
     }
 
+    pub fn table_names(&self) -> impl Iterator<Item = String> {
+        self.tables.iter().map(|table| format!("{}.{table}", self.database))
+    }
+
+    /// A query for each table that MySQL and a Postgres that has caught up must answer alike. Its one value starts
+    /// with the number of rows.
+    pub fn digests(&self) -> impl Iterator<Item = String> {
+        let digest = format!("SELECT CONCAT(COUNT(*), ' rows, sum ', COALESCE(SUM({}), 0)) FROM", self.summed);
+        self.table_names().map(move |table| format!("{digest} {table}"))
+    }
+
+    /// The URL by which contenders reach a server, and the proxy that delays them, if any.
+    pub fn network_to(&self, url: &str) -> Result<(Option<Proxy>, String)> {
+        if self.round_trip.is_zero() {
+            return Ok((None, url.into()));
+        }
+        let (proxy, url) = Proxy::in_front_of(url)?;
+        proxy.delay(self.round_trip / 2);
+        Ok((Some(proxy), url))
+    }
+
+    /// The scripts share one session.
     pub fn apply(&self, steps: &[Step], server: &MysqlServer) -> Result<()> {
+        let mut connection = mysql::Conn::new(server.url().as_str())?;
         steps.iter().try_for_each(|step| match step {
-            Step::Sql(script) => script::run(script, server),
+            Step::Sql(script) => script::run_on(script, &mut connection),
             Step::Sysbench(arguments) => self.run_sysbench(arguments, server),
         })
     }
@@ -98,15 +133,5 @@ impl Workload {
         let printed = [output.stdout, output.stderr].concat();
         ensure!(output.status.success(), "sysbench {arguments} failed:\n{}", String::from_utf8_lossy(&printed));
         Ok(())
-    }
-}
-
-impl clap::ValueEnum for Workload {
-    fn value_variants<'a>() -> &'a [Self] {
-        WORKLOADS
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.name))
     }
 }
