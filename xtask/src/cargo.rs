@@ -10,6 +10,11 @@ use serde_json::Value;
 pub fn command() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    // They describe xtask. ring's build script watches them, so all that needs ring would be built again.
+    let is_own = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_own)) {
+        cargo.env_remove(name);
+    }
     cargo
 }
 
