@@ -45,7 +45,8 @@ const DORMANT_IN_VAULT: usize = 1100;
 /// With each branch's last row.
 const TOTAL: i64 = ((5 * ACCOUNTS + DORMANT_IN_VAULT + 2) * OPENING_BALANCE) as i64;
 
-const REPLAYABLE: [&str; 3] = ["ADD extra INT NOT NULL DEFAULT 7", "CHANGE extra spare INT NOT NULL", "DROP spare"];
+const REPLAYABLE: [&str; 3] =
+    ["ADD extra INT NOT NULL DEFAULT 7", "CHANGE extra spare INT NOT NULL DEFAULT 7", "DROP spare"];
 /// The second keeps the type in Postgres, which then switches to the new rows in another way.
 const REWRITING: [&str; 3] = ["MODIFY tag VARCHAR(20)", "MODIFY tag VARCHAR(10)", "MODIFY tag INT"];
 
