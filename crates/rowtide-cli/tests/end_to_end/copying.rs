@@ -8,7 +8,7 @@ use fastrand::Rng;
 use mysql::Conn;
 use mysql::prelude::Queryable;
 use rowtide::{Batch, Checkpoint, Event, Follows, Op, Sink, SinkError, async_trait};
-use rowtide_testbed::dialect::{GTIDS_ON, replication, show_log_status};
+use rowtide_testbed::dialect::{GTIDS_ON, replication};
 use rowtide_testbed::{Release, left_out_without};
 use tokio::runtime::Runtime;
 
@@ -279,35 +279,34 @@ fn a_transaction_that_is_logged_but_not_yet_visible() {
     // MySQL 5.7 records no locks by default, and 9.6 has GTIDs.
     const LOCKS: &[&str] = &["--performance-schema-instrument=wait/lock/metadata/sql/mdl=ON", "--loose-gtid-mode=OFF"];
     for (privileges, options) in accounts.into_iter().zip([LOCKS, LOCKS, GTIDS_ON]) {
-        let mut rig = Rig::with_own_server(options);
-        rig.use_account(privileges);
-        rig.source.fill("t", 3);
-        rig.source.run(&replication(match Release::under_test() {
-            Release::MariaDb => "SET GLOBAL rpl_semi_sync_source_wait_point = AFTER_SYNC",
-            _ => "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'",
-        }));
-        rig.source.run(&replication(
-            "SET GLOBAL rpl_semi_sync_source_timeout = 2500, GLOBAL rpl_semi_sync_source_enabled = ON",
-        ));
+        let server = rowtide_testbed::MysqlServer::start(options).unwrap();
         let mut statements = vec!["INSERT INTO t VALUES (4, 'late')"];
         // An account that sees no commits finds such a table only at its first write.
         statements.extend((!privileges.concat().contains("LOCK")).then_some("CREATE TABLE late (id INT PRIMARY KEY)"));
-        let mut writers = Vec::new();
-        for sql in statements {
+        for (number, sql) in statements.into_iter().enumerate() {
+            let mut rig = Rig::on(server.url(), None);
+            rig.use_account(privileges);
+            rig.source.fill("t", 3);
+            rig.source.run(&replication(match (Release::under_test(), number) {
+                (Release::MariaDb, _) => "SET GLOBAL rpl_semi_sync_source_wait_point = AFTER_SYNC",
+                (_, 0) => "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'",
+                _ => "DO 0",
+            }));
+            rig.source.run(&replication(
+                "SET GLOBAL rpl_semi_sync_source_timeout = 2500, GLOBAL rpl_semi_sync_source_enabled = ON",
+            ));
             let mut writer = rig.source.connect();
-            let mut log_end = || rig.source.connection.query_first::<mysql::Row, _>(show_log_status()).unwrap();
-            let before = log_end();
-            writers.push(std::thread::spawn(move || writer.query_drop(sql).unwrap()));
-            eventually(|| require(log_end() != before, "it is not logged"));
+            let writer = std::thread::spawn(move || writer.query_drop(sql).unwrap());
+            let waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE LIKE 'Waiting for semi-sync ACK%'";
+            eventually(|| {
+                require(rig.source.connection.query_first::<u8, _>(waiting).unwrap().is_some(), "no commit waits")
+            });
+            let engine = rig.start(&["--once"]);
+            writer.join().unwrap();
+            engine.success();
+            rig.assert_equal();
+            rig.source.run(&replication("SET GLOBAL rpl_semi_sync_source_enabled = OFF"));
         }
-        let waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE LIKE 'Waiting for semi-sync ACK%'";
-        eventually(|| {
-            require(rig.source.connection.query_first::<u8, _>(waiting).unwrap().is_some(), "no commit waits")
-        });
-        let engine = rig.start(&["--once"]);
-        writers.into_iter().for_each(|writer| writer.join().unwrap());
-        engine.success();
-        rig.assert_equal();
     }
 }
 
