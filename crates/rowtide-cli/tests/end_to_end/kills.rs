@@ -24,7 +24,7 @@ fn kill_in(trap: Trap<'_>, mut engine: Engine) {
 /// Kills the engine once the vault's first chunk is in the Postgres table that `find_table` names, and the last is
 /// still to come.
 fn kill_between_chunks(bank: &mut Bank, network: &Network, find_table: &str) {
-    let (trap, mut engine) = (Trap::before(&network.mysql, &VAULT.last_row()), bank.rig.start(&[]));
+    let (trap, mut engine) = (Trap::before(&network.mysql, &VAULT.last_row(&bank.rig)), bank.rig.start(&[]));
     trap.wait(&mut engine);
     let client = &mut bank.rig.target.client;
     eventually(|| {
@@ -43,7 +43,7 @@ fn kill_between_chunks(bank: &mut Bank, network: &Network, find_table: &str) {
 fn in_a_first_copy() {
     let (mut bank, network) = Bank::open(Rig::new(), seed());
     kill_in(Trap::after(&network.postgres, "CREATE TABLE"), bank.rig.start(&[]));
-    kill_in(Trap::before(&network.mysql, &COINS.last_row()), bank.rig.start(&[]));
+    kill_in(Trap::before(&network.mysql, &COINS.last_row(&bank.rig)), bank.rig.start(&[]));
     kill_between_chunks(&mut bank, &network, "relation::text");
     bank.copy_and_audit();
     bank.close(None);
@@ -86,7 +86,7 @@ fn in_a_recopy() {
         bank.rig.start(&["--once"]).success();
 
         bank.alter(COINS);
-        kill_in(Trap::before(&network.mysql, &COINS.last_row()), bank.rig.start(&[]));
+        kill_in(Trap::before(&network.mysql, &COINS.last_row(&bank.rig)), bank.rig.start(&[]));
         kill_in(Trap::after(&network.postgres, &coins), bank.rig.start(&[]));
         bank.rig.start(&["--once"]).success();
     }

@@ -51,12 +51,13 @@ const REPLAYABLE: [&str; 3] =
 const REWRITING: [&str; 3] = ["MODIFY tag VARCHAR(20)", "MODIFY tag VARCHAR(10)", "MODIFY tag INT"];
 
 impl Book {
-    /// Text in a branch's last row, which never changes, so that only a copy reads it.
-    pub fn last_row(self) -> String {
-        format!("the end of {}", self.name)
+    /// Text in a branch's last row, which never changes, so that only a copy reads it. It names the database, since
+    /// the log also carries the rows of other tests' banks.
+    pub fn last_row(self, rig: &Rig) -> String {
+        format!("the end of {}.{}", rig.source.database, self.name)
     }
 
-    fn create(self) -> String {
+    fn create(self, rig: &Rig) -> String {
         let (name, key) = (self.name, if self.has_key { "PRIMARY KEY" } else { "KEY" });
         let mut sql = format!(
             "CREATE TABLE {name} (id INT NOT NULL, balance BIGINT NOT NULL, version INT NOT NULL DEFAULT 0, \
@@ -71,7 +72,7 @@ impl Book {
         }
         if let Some(branch) = self.branch {
             // Twice, as the network may split one.
-            let memo = self.last_row().repeat(2);
+            let memo = self.last_row(rig).repeat(2);
             sql += &format!(
                 "; INSERT INTO {name} (id, balance, memo) VALUES (9999, {OPENING_BALANCE}, '{memo}'); \
                  INSERT INTO branches (id, balance) SELECT {branch}, SUM(balance) FROM {name}; \
@@ -126,7 +127,7 @@ impl Progress {
 
 impl Bank {
     pub fn open(mut rig: Rig, seed: u64) -> (Self, Network) {
-        BOOKS.iter().for_each(|book| rig.source.run(&book.create()));
+        BOOKS.map(|book| book.create(&rig)).iter().for_each(|sql| rig.source.run(sql));
         let (closing, mut random) = (Closing::default(), fastrand::Rng::with_seed(seed));
         let url = format!("{}/{}", rig.url, rig.source.database);
         let tellers = (0..3).map(|_| teller::start(&url, random.fork(), closing.0.clone())).collect();
