@@ -5,6 +5,7 @@
 //! Then they take turns to copy the rows that the load has left.
 
 mod breadth;
+mod chameleon;
 mod chart;
 mod command;
 mod contender;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use rowtide_testbed::MysqlServer;
+use rowtide_testbed::{MysqlServer, Release};
 
 use self::contender::{Contender, Entrant, Factory};
 use self::series::Series;
@@ -42,7 +43,7 @@ const MYSQL_OPTIONS: &[&str] = &[
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// bulk, small, latency, breadth, or one of the breadth workloads [default: the first three]
+    /// bulk, small, small-8.0, latency, breadth, or one of the breadth workloads [default: the first four]
     #[arg(value_name = "WORKLOAD")]
     workloads: Vec<String>,
     /// Time only the reading of the log, or only the copy
@@ -54,7 +55,7 @@ pub struct Options {
     /// How many times to time each contender
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Leave Debezium out
+    /// Leave Debezium and pg_chameleon out
     #[arg(long, conflicts_with = "only")]
     no_peer: bool,
     /// Time only these contenders
@@ -77,7 +78,7 @@ pub fn run(options: &Options) -> Result<()> {
     workloads.iter().try_for_each(Workload::check_tools)?;
     let mut entrants = Entrant::value_variants().to_vec();
     entrants.retain(|entrant| options.only.is_empty() || options.only.contains(entrant));
-    entrants.retain(|entrant| !(options.no_peer && *entrant == Entrant::Debezium));
+    entrants.retain(|entrant| !(options.no_peer && matches!(entrant, Entrant::Debezium | Entrant::Chameleon)));
     let factory = Factory::build(entrants)?;
 
     let mut results = Vec::new();
@@ -96,7 +97,8 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn choose(names: &[String], scale: f64) -> Result<Vec<Workload>> {
-    let mut all: Vec<_> = [workload::bulk(), workload::small()].into_iter().chain(breadth::all(scale)).collect();
+    let mut all = vec![workload::bulk(), workload::small(), workload::small_on_8_0()];
+    all.extend(breadth::all(scale));
     let known: Vec<_> = all.iter().map(|workload| workload.name).chain([latency::NAME, "breadth"]).collect();
     for name in names {
         ensure!(known.contains(&name.as_str()), "there is no workload {name:?}; choose from {}", known.join(", "));
@@ -108,7 +110,12 @@ fn choose(names: &[String], scale: f64) -> Result<Vec<Workload>> {
 
 fn race(workload: Arc<Workload>, factory: &Factory, options: &Options) -> Result<Vec<Series>> {
     eprintln!("{}: setting up", workload.name);
-    let mysql = MysqlServer::start(MYSQL_OPTIONS)?;
+    let mysql = match workload.is_for_chameleon {
+        true => {
+            MysqlServer::start_release(Release::Mysql80, &[MYSQL_OPTIONS, &["--binlog-row-metadata=FULL"]].concat())
+        }
+        false => MysqlServer::start(MYSQL_OPTIONS),
+    }?;
     workload.apply(&workload.setup, &mysql)?;
     let field = |job| match workload.jobs.contains(&job) && options.job.is_none_or(|only| only == job) {
         true => Source::new(&mysql, &workload, job).and_then(|source| Ok(Some((factory.field(&source)?, source)))),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use std::{os, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::unistd::User;
+use nix::unistd::{User, geteuid};
 
 use crate::program::run_as;
 use crate::{ScratchDir, Signal, Tethered};
@@ -26,6 +26,15 @@ pub(crate) struct Launcher {
     folder: ScratchDir,
     user: Option<User>,
     stop: Signal,
+}
+
+/// The user for a program that refuses root, if this is root.
+pub(crate) fn stand_in_for_root() -> Result<Option<User>> {
+    if !geteuid().is_root() {
+        return Ok(None);
+    }
+    let nobody = User::from_name("nobody")?;
+    nobody.map(Some).context("root needs the user `nobody` to run Postgres: add it, or run as another user")
 }
 
 impl Launcher {
@@ -50,7 +59,7 @@ impl Launcher {
     }
 
     /// Starts `program` and waits until it is `ready`.
-    pub fn serve(&self, program: &Path, arguments: &[String], ready: impl Fn() -> bool) -> Result<Tethered> {
+    pub fn serve(&self, program: &Path, arguments: &[String], mut ready: impl FnMut() -> bool) -> Result<Tethered> {
         let mut process = self.spawn(program, arguments)?;
         let started = Instant::now();
         while !ready() {

@@ -17,6 +17,7 @@
 
 mod cache;
 mod certificates;
+mod chameleon;
 mod conda;
 pub mod dialect;
 mod launch;
@@ -32,6 +33,7 @@ mod shared;
 mod tethered;
 
 pub use certificates::{Authority, Identity};
+pub use chameleon::Chameleon;
 pub use mysql_server::MysqlServer;
 pub use postgres_server::PostgresServer;
 pub use proxy::{Fate, Proxy, Traffic};

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use nix::unistd::{User, geteuid};
+use anyhow::Result;
 
-use crate::launch::Launcher;
+use crate::launch::{Launcher, stand_in_for_root};
 use crate::program::Program;
 use crate::{Signal, Tethered};
 
@@ -97,14 +96,6 @@ fn serve(launcher: &Launcher, postgres: &Path, options: &[String], port: u16) ->
     let ready = || fs::read_to_string(&pid_file).is_ok_and(|text| text.lines().any(is_up));
     let base = ["-D", "data", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", &format!("--port={port}")];
     launcher.serve(postgres, &[&base.map(String::from), options].concat(), ready)
-}
-
-fn stand_in_for_root() -> Result<Option<User>> {
-    if !geteuid().is_root() {
-        return Ok(None);
-    }
-    let nobody = User::from_name("nobody")?;
-    nobody.map(Some).context("Postgres refuses root, and there is no user `nobody`: add it, or run as another user")
 }
 
 fn debian_folders() -> Vec<PathBuf> {

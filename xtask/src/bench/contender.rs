@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::chameleon::Chameleon;
 use super::command::{Command, Sinks};
 use super::debezium::{Debezium, Peer};
 use super::embedded::{Embedded, Mode};
@@ -22,6 +23,7 @@ pub enum Entrant {
     Transport,
     Postgres,
     BarePostgres,
+    Chameleon,
     Tantivy,
     BareTantivy,
     AllSinks,
@@ -36,6 +38,7 @@ impl Entrant {
             Self::Transport => "the transport alone",
             Self::Postgres => "Rowtide to Postgres",
             Self::BarePostgres => "Postgres alone",
+            Self::Chameleon => "pg_chameleon",
             Self::Tantivy => "Rowtide to the index",
             Self::BareTantivy => "tantivy alone",
             Self::AllSinks => "Rowtide to all three",
@@ -44,6 +47,8 @@ impl Entrant {
 
     fn takes_part(self, Source { workload, job, .. }: &Source) -> bool {
         match self {
+            Self::Chameleon => workload.is_for_chameleon,
+            _ if workload.is_for_chameleon => self == Self::Postgres,
             Self::BarePostgres => *job == Job::Copy || workload.postgres_alone.is_some(),
             Self::BareTantivy => workload.is_by_key,
             Self::AllSinks => workload.feeds_all_sinks,
@@ -120,6 +125,7 @@ impl Factory {
             (Entrant::Counter, _) => Box::new(embedded(Mode::Count)?),
             (Entrant::Transport, _) => Box::new(embedded(Mode::Transport)?),
             (Entrant::BareTantivy, _) => Box::new(embedded(Mode::BareTantivy)?),
+            (Entrant::Chameleon, _) => Box::new(Chameleon::new(source)?),
             (Entrant::BarePostgres, _) => Box::new(PostgresAlone::new(&self.programs, source)?),
         })
     }

@@ -12,12 +12,14 @@ use super::programs::Programs;
 use super::source::Source;
 use super::workload::Job;
 
+pub const TARGET: &str = "target";
+
 /// The sink's checkpoint lives in the target, so each run gets a copy of the database `saved`.
 pub struct Target {
     pub url: String,
     admin: Client,
     _network: Option<Proxy>,
-    server: PostgresServer,
+    pub server: PostgresServer,
 }
 
 impl Target {
@@ -25,7 +27,7 @@ impl Target {
         let server = PostgresServer::start()?;
         let mut admin = Client::connect(&server.url(), NoTls)?;
         admin.batch_execute("CREATE DATABASE saved")?;
-        let (_network, url) = source.workload.network_to(&server.database_url("target"))?;
+        let (_network, url) = source.workload.network_to(&server.database_url(TARGET))?;
         Ok(Self { url, admin, _network, server })
     }
 
@@ -35,7 +37,7 @@ impl Target {
     }
 
     fn connect(&self) -> Result<Client> {
-        Ok(Client::connect(&self.server.database_url("target"), NoTls)?)
+        Ok(Client::connect(&self.server.database_url(TARGET), NoTls)?)
     }
 
     pub fn save(&mut self) -> Result<()> {
@@ -46,11 +48,15 @@ impl Target {
         self.execute(&["DROP DATABASE IF EXISTS target (FORCE)", "CREATE DATABASE target TEMPLATE saved", "CHECKPOINT"])
     }
 
+    /// Its answers to the workload's digests.
+    pub fn digests(&self, source: &Source) -> Result<Vec<String>> {
+        let mut client = self.connect()?;
+        source.workload.digests().map(|sql| Ok(client.query_one(&sql, &[])?.try_get(0)?)).collect()
+    }
+
     /// Drops it at once, or its autovacuum would slow the next contender.
     pub fn check_and_drop(&mut self, source: &Source) -> Result<()> {
-        let mut client = self.connect()?;
-        for (sql, expected) in source.workload.digests().zip(source.digests()?) {
-            let found: String = client.query_one(&sql, &[])?.try_get(0)?;
+        for (found, expected) in self.digests(source)?.into_iter().zip(source.digests()?) {
             ensure!(found == expected, "Postgres has {found}, but MySQL has {expected}");
         }
         self.execute(&["DROP DATABASE target (FORCE)"])

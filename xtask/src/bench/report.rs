@@ -1,7 +1,7 @@
 //! The benchmark's results, as Markdown tables.
 
 use super::contender::Entrant::{
-    self, BarePostgres, BareTantivy, Counter, Debezium, Postgres, Stdout, Tantivy, Transport,
+    self, BarePostgres, BareTantivy, Chameleon, Counter, Debezium, Postgres, Stdout, Tantivy, Transport,
 };
 use super::series::Series;
 use crate::text::{table, thousands};
@@ -22,6 +22,7 @@ const TARGETS: &[(&str, Entrant, Entrant, Goal)] = &[
     ("bulk copy", Stdout, Debezium, Goal::Rate(10.0)),
     ("bulk", Postgres, BarePostgres, Goal::Time(1.5)),
     ("bulk copy", Postgres, BarePostgres, Goal::Time(1.5)),
+    ("small-8.0", Postgres, Chameleon, Goal::Rate(20.0)),
     ("bulk", Tantivy, BareTantivy, Goal::Rate(0.8)),
     ("small", Tantivy, BareTantivy, Goal::Rate(0.8)),
     ("bulk copy", Tantivy, BareTantivy, Goal::Rate(0.8)),

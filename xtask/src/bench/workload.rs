@@ -1,4 +1,4 @@
-//! What a workload is, and the two that have targets of their own.
+//! What a workload is, and those that have targets of their own.
 
 use std::process::Command;
 use std::time::Duration;
@@ -37,6 +37,8 @@ pub struct Workload {
     /// Whether every change names its row by a key.
     pub is_by_key: bool,
     pub feeds_all_sinks: bool,
+    /// pg_chameleon follows only MySQL 8.0, with the columns' names in the log.
+    pub is_for_chameleon: bool,
     /// For Postgres: a script that makes files in `$folder` from the final rows, and one that makes the log's changes
     /// from those files.
     pub postgres_alone: Option<(&'static str, &'static str)>,
@@ -45,7 +47,7 @@ pub struct Workload {
 pub enum Step {
     Sql(String),
     /// sysbench's arguments, less the connection.
-    Sysbench(&'static str),
+    Sysbench(String),
 }
 
 pub fn bulk() -> Workload {
@@ -65,19 +67,26 @@ pub fn bulk() -> Workload {
 }
 
 pub fn small() -> Workload {
+    sysbench("small", 200_000)
+}
+
+/// A quarter of [`small`], which keeps pg_chameleon's runs to about a minute.
+pub fn small_on_8_0() -> Workload {
+    Workload { is_for_chameleon: true, ..sysbench("small-8.0", 50_000) }
+}
+
+fn sysbench(name: &'static str, transactions: u64) -> Workload {
+    let step = |command: &str| Step::Sysbench(format!("oltp_write_only --table-size=100000 {command}"));
     Workload {
-        name: "small",
+        name,
         jobs: &[Job::Log],
         database: "sbtest",
         tables: vec!["sbtest1".into()],
         summed: "k",
-        setup: vec![
-            Step::Sql("CREATE DATABASE sbtest".into()),
-            Step::Sysbench("oltp_write_only --table-size=100000 prepare"),
-        ],
+        setup: vec![Step::Sql("CREATE DATABASE sbtest".into()), step("prepare")],
         // With one thread nothing is retried, so each transaction is two updates, a delete and an insert.
-        load: vec![Step::Sysbench("oltp_write_only --table-size=100000 --threads=1 --events=200000 --time=0 run")],
-        changes: 800_000,
+        load: vec![step(&format!("--threads=1 --events={transactions} --time=0 run"))],
+        changes: 4 * transactions,
         is_by_key: true,
         ..Workload::default()
     }
