@@ -108,9 +108,8 @@ async fn open(
     // Each copy checks its own table too; this only spares a first run from failing late.
     let new = places.iter().flatten().filter(|place| place.checkpoint.is_none());
     let new: Vec<_> = new.map(|place| server.names.selection(&place.selection).tables).collect();
-    for name in tables.iter().filter(|name| new.iter().any(|filter| filter.matches(name))) {
-        check_readable(&mut session, name).await?;
-    }
+    let to_copy = Vec::from_iter(tables.iter().filter(|name| new.iter().any(|filter| filter.matches(name))));
+    check_readable(&server, &mut session, &to_copy).await?;
     session.connection.close().await;
     Ok(())
 }

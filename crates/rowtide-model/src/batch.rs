@@ -294,6 +294,12 @@ impl BatchBuilder {
             + self.action_bytes
     }
 
+    /// Makes room for `factor` times as many changes as it has, and of their size.
+    pub fn reserve_times(&mut self, factor: usize) {
+        self.rows.values.reserve_times(factor);
+        self.entries.reserve_exact(self.entries.len() * factor.saturating_sub(1));
+    }
+
     /// Takes the events so far, and leaves room for as many again.
     pub fn take(&mut self) -> Self {
         let rows = Rows {

@@ -62,6 +62,13 @@ impl ValueBuffer {
         }
     }
 
+    pub(crate) fn reserve_times(&mut self, factor: usize) {
+        let more = factor.saturating_sub(1);
+        self.cells.reserve_exact(self.cells.len() * more);
+        self.text.reserve_exact(self.text.len() * more);
+        self.bytes.reserve_exact(self.bytes.len() * more);
+    }
+
     /// The number of values.
     #[inline]
     pub fn len(&self) -> usize {

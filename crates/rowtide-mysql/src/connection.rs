@@ -29,6 +29,8 @@ pub struct Connection {
     claim: Option<Claim>,
     version: (u16, u16, u16),
     is_mariadb: bool,
+    /// How many statements have been sent whose answers are not read.
+    unanswered: usize,
 }
 
 /// A row of a small result, as text.
@@ -72,7 +74,8 @@ impl Connection {
 
     /// A connection that knows nothing of its server, and has no deadline.
     pub(crate) async fn log_in(address: &Address) -> Result<Self, Error> {
-        Ok(Self { stream: transport::open(address).await?, claim: None, version: (0, 0, 0), is_mariadb: false })
+        let stream = transport::open(address).await?;
+        Ok(Self { stream, claim: None, version: (0, 0, 0), is_mariadb: false, unanswered: 0 })
     }
 
     /// The server's major, minor and patch version.
@@ -92,7 +95,29 @@ impl Connection {
 
     /// Runs one statement, and returns its rows, if any.
     pub async fn query(&mut self, sql: &str) -> Result<Vec<TextRow>, Error> {
-        self.send(Command::COM_QUERY, sql.as_bytes()).await?;
+        self.ask(&[sql]).await?;
+        self.answer().await
+    }
+
+    /// Sends statements that the server runs one after another, whether or not one fails, in one round trip. Together
+    /// they must fit in the network's buffers, since the server reads none while its answers wait.
+    ///
+    /// Answers that have not been [taken](Self::answer) by the next statement are discarded.
+    pub async fn ask(&mut self, statements: &[impl AsRef<str>]) -> Result<(), Error> {
+        self.discard_answers().await?;
+        let payloads =
+            Vec::from_iter(statements.iter().map(|sql| payload(Command::COM_QUERY, sql.as_ref().as_bytes())));
+        self.stream.commands(payloads).await?;
+        self.unanswered = statements.len();
+        Ok(())
+    }
+
+    /// The rows of the next statement that was [asked](Self::ask).
+    ///
+    /// # Panics
+    /// If there is none.
+    pub async fn answer(&mut self) -> Result<Vec<TextRow>, Error> {
+        self.unanswered = self.unanswered.checked_sub(1).expect("a statement awaits its answer");
         let mut rows = Vec::new();
         let Some(columns) = self.result_columns().await? else { return Ok(rows) };
         loop {
@@ -113,6 +138,7 @@ impl Connection {
     /// Runs a SELECT in the binary protocol, which keeps every bit of a FLOAT. Unless its rows are read to their
     /// end, the connection must be dropped.
     pub async fn select(&mut self, sql: &str) -> Result<BinaryRows<'_>, Error> {
+        self.discard_answers().await?;
         self.send(Command::COM_STMT_PREPARE, sql.as_bytes()).await?;
         let statement: StmtPacket = ParseBuf(&self.stream.message().await?).parse(())?;
         self.column_definitions().await?;
@@ -125,6 +151,7 @@ impl Connection {
 
     /// Asks for the binary log from `offset` in `file` on, as the replica `server_id`.
     pub async fn dump_log(mut self, server_id: u32, file: &str, offset: u32) -> Result<LogStream, Error> {
+        self.discard_answers().await?;
         let mut request = Vec::new();
         // MariaDB would leave out its annotations, and so holes between the positions.
         const SEND_ANNOTATIONS: u16 = 2;
@@ -144,7 +171,17 @@ impl Connection {
     }
 
     async fn send(&mut self, command: Command, body: &[u8]) -> io::Result<()> {
-        self.stream.command(&[&[command as u8], body].concat()).await
+        self.stream.command(&payload(command, body)).await
+    }
+
+    async fn discard_answers(&mut self) -> Result<(), Error> {
+        while self.unanswered > 0 {
+            match self.answer().await {
+                Ok(_) | Err(Error::Server { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     async fn result_columns(&mut self) -> Result<Option<Vec<u8>>, Error> {
@@ -162,6 +199,10 @@ impl Connection {
             types.push(ParseBuf(&message).parse::<Column>(())?.column_type() as u8);
         }
     }
+}
+
+fn payload(command: Command, body: &[u8]) -> Vec<u8> {
+    [&[command as u8], body].concat()
 }
 
 /// The rows of a [`Connection::select`].

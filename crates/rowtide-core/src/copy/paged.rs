@@ -1,10 +1,9 @@
 //! Reads a table in ranges of its key, on several connections, each range in a short view of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use rowtide_model::{Table, TableName, ValueBuffer};
-use tokio::sync::Semaphore;
+use rowtide_model::{BatchBuilder, Table, TableName, ValueBuffer};
+use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::paging::Paging;
@@ -19,22 +18,32 @@ const CHUNK_BYTES: usize = 2 << 20;
 /// Rows can be far larger than those before them.
 const MOST_CHUNK_BYTES: usize = 2 * CHUNK_BYTES;
 const FIRST_CHUNK_ROWS: usize = 1000;
+/// Sparser keys are counted. So a range that is guessed never holds more than this many chunks.
+const MOST_KEYS_A_ROW: usize = 16;
 
 struct Reader {
     server: Arc<Server>,
     table: Arc<Table>,
     paging: Arc<Paging>,
     limits: CopyLimits,
-    /// How many rows make about [`CHUNK_BYTES`], going by the last chunk.
-    chunk_rows: AtomicUsize,
-    /// Whether the last chunk was heavy, or there has been none. Ranges are then read one at a time.
-    is_heavy: AtomicBool,
+    pace: watch::Sender<Pace>,
+}
+
+/// What the last chunk suggests for the next.
+#[derive(Clone, Copy)]
+struct Pace {
+    /// How many rows make about [`CHUNK_BYTES`].
+    rows: usize,
+    /// Over how many integer keys that many lie, if those are dense.
+    keys: Option<usize>,
+    /// Whether it was heavy, or there has been none. The next is then read alone.
+    is_heavy: bool,
 }
 
 /// A range that is being read, as one chunk or several.
 struct Range {
     chunks: flume::Receiver<Step>,
-    task: AbortOnDropHandle<Result<(), Fault>>,
+    task: Option<AbortOnDropHandle<Result<(), Fault>>>,
 }
 
 /// Sends the rows after `cursor` in key order.
@@ -51,16 +60,17 @@ pub(super) async fn read(
     wait_until_visible(&server, &mut session, &[ancestors, vec![schema.table.name.clone()]].concat()).await?;
     server.give_back(session);
 
-    let chunk_rows = AtomicUsize::new(FIRST_CHUNK_ROWS.min(limits.chunk_rows));
-    let (table, is_heavy) = (schema.table.clone(), AtomicBool::new(true));
-    let reader = Arc::new(Reader { server, table, paging, limits, chunk_rows, is_heavy });
+    let pace = watch::Sender::new(Pace { rows: FIRST_CHUNK_ROWS.min(limits.chunk_rows), keys: None, is_heavy: true });
+    let reader = Arc::new(Reader { server, table: schema.table.clone(), paging, limits, pace });
     let (ranges, in_order) = flume::bounded::<Range>(limits.connections);
     let forward = async {
         while let Ok(range) = in_order.recv_async().await {
             while let Ok(chunk) = range.chunks.recv_async().await {
                 steps.pass_on(chunk).await?;
             }
-            range.task.await.map_err(|_| Error::Panicked("a copy's reader".into()))??;
+            if let Some(task) = range.task {
+                task.await.map_err(|_| Error::Panicked("a copy's reader".into()))??;
+            }
         }
         Ok(())
     };
@@ -68,89 +78,117 @@ pub(super) async fn read(
 }
 
 impl Reader {
-    /// Cuts the table into ranges, and starts a task for each. Counting rows suits sparse and skewed keys alike.
+    /// Cuts the table into ranges, and starts a task for each.
     async fn split(self: &Arc<Self>, mut after: Option<Key>, ranges: flume::Sender<Range>) -> Result<(), Fault> {
-        let key_columns = self.table.key.iter().map(|&column| self.table.columns[column].clone()).collect();
-        let keys = Arc::new(Table::new(self.table.name.clone(), key_columns, (0..self.table.key.len()).collect()));
         let connections = Arc::new(Semaphore::new(self.limits.connections));
+        let enqueue = async |range| ranges.send_async(range).await.map_err(|_| Error::Stopped);
         loop {
-            let share = if self.is_heavy.load(Relaxed) { self.limits.connections } else { 1 };
-            let permit = connections.clone().acquire_many_owned(share as u32).await;
-            let mut session = self.server.session().await?;
-            let rows = self.chunk_rows.load(Relaxed);
-            let upto = self.nth_key(&mut session, &keys, after.as_ref(), rows).await?;
-
-            let (reader, (steps, chunks), bounds) = (self.clone(), Steps::channel(), (after, upto.clone()));
-            let task = AbortOnDropHandle::new(tokio::spawn(async move {
-                let _permit = permit;
-                reader.read_range(session, bounds, rows, steps).await
-            }));
-            ranges.send_async(Range { chunks, task }).await.map_err(|_| Error::Stopped)?;
-            after = upto;
+            let permit = connections.clone().acquire_owned().await;
+            let (pace, (steps, chunks)) = (*self.pace.borrow(), Steps::channel());
+            after = if pace.is_heavy {
+                let _others = connections.acquire_many(self.limits.connections as u32 - 1).await;
+                enqueue(Range { chunks, task: None }).await?;
+                self.read_chunk(after.as_ref(), None, pace.rows, &steps).await?
+            } else {
+                let guess = after.as_ref().zip(pace.keys).and_then(|(after, keys)| self.paging.skip(after, keys));
+                let upto = if guess.is_some() { guess } else { self.nth_key(after.as_ref(), pace.rows).await? };
+                let (reader, bounds) = (self.clone(), (after, upto.clone()));
+                let task = AbortOnDropHandle::new(tokio::spawn(async move {
+                    let _permit = permit;
+                    reader.read_range(bounds, pace.rows, steps).await
+                }));
+                enqueue(Range { chunks, task: Some(task) }).await?;
+                upto
+            };
             if after.is_none() {
                 return Ok(());
             }
         }
     }
 
-    async fn nth_key(
-        &self,
-        session: &mut Session,
-        keys: &Arc<Table>,
-        after: Option<&Key>,
-        n: usize,
-    ) -> Result<Option<Key>, Fault> {
+    /// Counting rows suits any keys, but makes the server read each row twice.
+    async fn nth_key(&self, after: Option<&Key>, n: usize) -> Result<Option<Key>, Fault> {
+        let key_columns = self.table.key.iter().map(|&column| self.table.columns[column].clone()).collect();
+        let keys = Arc::new(Table::new(self.table.name.clone(), key_columns, (0..self.table.key.len()).collect()));
         let rest = format!("{} LIMIT 1 OFFSET {}", self.paging.range(after, None), n - 1);
-        let (mut rows, plan) = select(session, keys, &rest).await?;
-        let mut values = ValueBuffer::default();
+        let (mut session, mut values) = (self.server.session().await?, ValueBuffer::default());
+        let (mut rows, plan) = select(&mut session, &keys, &rest).await?;
         while let Some(packets) = rows.next().await? {
             packets.iter().try_for_each(|row| plan.decode(row, &mut values))?;
         }
-        Ok((!values.is_empty()).then(|| Key::of(values.row(keys, 0))))
+        self.server.give_back(session);
+        Ok((!values.is_empty()).then(|| Key::of(values.row(&keys, 0))))
     }
 
     async fn read_range(
         &self,
-        mut session: Session,
         (mut after, upto): (Option<Key>, Option<Key>),
         expected_rows: usize,
         steps: Steps,
     ) -> Result<(), Fault> {
-        // Writers may have added rows since the range was counted.
+        // Writers may have added rows since the range was cut.
         let mut limit = expected_rows + expected_rows.div_ceil(4);
-        loop {
-            let rest = format!("{} LIMIT {limit}", self.paging.range(after.as_ref(), upto.as_ref()));
-            let (mut rows, plan) = select(&mut session, &self.table, &rest).await?;
-            let (mut chunk, mut count, mut cut_short) = (new_chunk(&self.table), 0, false);
-            while let Some(packets) = rows.next().await? {
-                cut_short = chunk.size() > MOST_CHUNK_BYTES && count < limit;
-                if cut_short {
-                    break;
-                }
-                for row in packets.iter() {
-                    push_row(&plan, row, &mut chunk)?;
-                    count += 1;
-                }
-            }
-            if cut_short {
-                // Hanging up is the only way not to receive the rest.
-                drop(session);
-                session = self.server.session().await?;
-            }
-            let due = session.log_end().await?;
-
-            let is_whole = !cut_short && count < limit;
-            if count > 0 {
-                limit = (count * CHUNK_BYTES / chunk.size()).clamp(1, self.limits.chunk_rows);
-                self.chunk_rows.store(limit, Relaxed);
-                self.is_heavy.store(chunk.size() > HEAVY_BYTES, Relaxed);
-            }
-            if is_whole {
-                self.server.give_back(session);
-                return Ok(steps.send(due, News::Chunk { rows: chunk, upto }).await?);
-            }
-            after = chunk.changes().last().map(|last| Key::of(last.row()));
-            steps.send(due, News::Chunk { rows: chunk, upto: after.clone() }).await?;
+        while let Some(last) = self.read_chunk(after.as_ref(), upto.as_ref(), limit, &steps).await? {
+            (after, limit) = (Some(last), self.pace.borrow().rows);
         }
+        Ok(())
+    }
+
+    /// Sends the first rows of a range. Unless that is all of them, it returns the last one's key.
+    async fn read_chunk(
+        &self,
+        after: Option<&Key>,
+        upto: Option<&Key>,
+        limit: usize,
+        steps: &Steps,
+    ) -> Result<Option<Key>, Fault> {
+        let mut session = self.server.session().await?;
+        let (rows, count, is_cut_short) = self.receive(&mut session, &self.paging.range(after, upto), limit).await?;
+        if is_cut_short {
+            // Hanging up is the only way not to receive the rest.
+            drop(session);
+            session = self.server.session().await?;
+        }
+        let due = session.log_end().await?;
+        self.server.give_back(session);
+
+        let last = (is_cut_short || count == limit).then(|| rows.changes().last()).flatten();
+        let last = last.map(|last| Key::of(last.row()));
+        let upto = last.as_ref().or(upto);
+        let keys = after.zip(upto).and_then(|(after, upto)| self.paging.distance(after, upto));
+        self.pace.send_modify(|pace| {
+            if count > 0 {
+                pace.rows = (count * CHUNK_BYTES / rows.size()).clamp(1, self.limits.chunk_rows);
+                pace.is_heavy = rows.size() > HEAVY_BYTES;
+            }
+            pace.keys =
+                keys.filter(|keys| (1..=count * MOST_KEYS_A_ROW).contains(keys)).map(|it| it * pace.rows / count);
+        });
+        steps.send(due, News::Chunk { rows, upto: upto.cloned() }).await?;
+        Ok(last)
+    }
+
+    /// Also says how many rows it has, and whether more were left unread.
+    async fn receive(
+        &self,
+        session: &mut Session,
+        range: &str,
+        limit: usize,
+    ) -> Result<(BatchBuilder, usize, bool), Fault> {
+        let (mut rows, plan) = select(session, &self.table, &format!("{range} LIMIT {limit}")).await?;
+        let (mut chunk, mut count, mut has_room) = (new_chunk(&self.table), 0, false);
+        while let Some(packets) = rows.next().await? {
+            if chunk.size() > MOST_CHUNK_BYTES && count < limit {
+                return Ok((chunk, count, true));
+            }
+            if count > 0 && !std::mem::replace(&mut has_room, true) {
+                chunk.reserve_times(limit.div_ceil(count).min(MOST_CHUNK_BYTES / chunk.size()));
+            }
+            for row in packets.iter() {
+                push_row(&plan, row, &mut chunk)?;
+                count += 1;
+            }
+        }
+        Ok((chunk, count, false))
     }
 }

@@ -59,16 +59,44 @@ impl Paging {
             }
             None => "TRUE".into(),
         };
+        let condition = match (after.and_then(|key| self.integer(key)), upto.and_then(|key| self.integer(key))) {
+            // The server tests each row against this, and takes less time for one comparison than for two.
+            (Some(after), Some(upto)) => {
+                format!("{} BETWEEN {} AND {upto}", sql::identifier(&self.columns[0].0.name), after + 1)
+            }
+            _ => format!("({}) AND ({})", bound(Side::After, after), bound(Side::UpTo, upto)),
+        };
         let order = self.columns.iter().map(|(column, descends)| {
             format!("{}{}", sql::identifier(&column.name), if *descends { " DESC" } else { "" })
         });
         format!(
-            "FORCE INDEX ({}) WHERE ({}) AND ({}) ORDER BY {}",
+            "FORCE INDEX ({}) WHERE {condition} ORDER BY {}",
             sql::identifier(&self.index),
-            bound(Side::After, after),
-            bound(Side::UpTo, upto),
             order.collect::<Vec<_>>().join(", ")
         )
+    }
+
+    /// The greatest key, if keys are single integers that ascend.
+    fn greatest_integer(&self) -> Option<i128> {
+        let [(Column { ty: ColumnType::Integer { bytes, unsigned }, .. }, false)] = self.columns[..] else {
+            return None;
+        };
+        Some((1 << (8 * bytes - u8::from(!unsigned))) - 1)
+    }
+
+    fn integer(&self, key: &Key) -> Option<i128> {
+        if let [KeyPart::Number(number)] = key.0[..] { self.greatest_integer().map(|_| number) } else { None }
+    }
+
+    /// How many keys there can be after `after` and up to `upto`, if they are integers.
+    pub(super) fn distance(&self, after: &Key, upto: &Key) -> Option<usize> {
+        (self.integer(upto)? - self.integer(after)?).try_into().ok()
+    }
+
+    /// The key at that distance, if there can be one.
+    pub(super) fn skip(&self, after: &Key, distance: usize) -> Option<Key> {
+        let number = self.integer(after)? + distance as i128;
+        (number <= self.greatest_integer()?).then(|| Key(vec![KeyPart::Number(number)]))
     }
 
     /// For each key, whether it comes no later than `bound`. Only the server can order collated text.

@@ -1,14 +1,12 @@
 //! What must be true of the source before the engine starts, each with its fix.
 
 use std::collections::HashMap;
-use std::pin::pin;
-use std::time::Duration;
 
 use rowtide_model::TableName;
-use tokio::time::timeout;
 
+use super::readable::LoggedDatabases;
 use super::session::is_denied;
-use super::{NameCase, Session, code, sql};
+use super::{NameCase, Session};
 use crate::Error;
 use crate::selection::{Selection, TableFilter};
 
@@ -26,7 +24,7 @@ impl Settings {
 }
 
 /// Checks the settings of the log, and the account's right to read it.
-pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Error> {
+pub(super) async fn check_server(session: &mut Session) -> Result<(Settings, LoggedDatabases), Error> {
     let variables = session
         .query(
             "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image', \
@@ -51,7 +49,7 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
         }
     }
 
-    session.log_end().await?;
+    let logged = LoggedDatabases::read(session).await?;
     if !session.connection.is_mariadb() {
         let replicas = if session.connection.is_mysql_since((8, 0, 22)) { "SHOW REPLICAS" } else { "SHOW SLAVE HOSTS" };
         // This needs the same privilege as reading the log.
@@ -67,7 +65,7 @@ pub(super) async fn check_server(session: &mut Session) -> Result<Settings, Erro
             format!("set {name}=ON under [mysqld] and restart it, or read from its primary"),
         ));
     }
-    Ok(settings)
+    Ok((settings, logged))
 }
 
 /// Checks the right to read MariaDB's log, which no statement needs, by asking for a file that it lacks.
@@ -125,32 +123,4 @@ fn check_some_captured(session: &Session, filter: &TableFilter, tables: &[TableN
         ),
     };
     Err(Error::setup(format!("no table matches {filter}"), fix))
-}
-
-/// Checks that the account may read every column of a table, and that the server logs its changes.
-/// Returns whether the table exists.
-pub(crate) async fn check_readable(session: &mut Session, name: &TableName) -> Result<bool, Error> {
-    let table = sql::table(name);
-    let sql = format!("SELECT * FROM {table} LIMIT 0");
-    let outcome = {
-        let mut probe = pin!(session.query_with("SELECT", &table, &sql));
-        loop {
-            match timeout(Duration::from_secs(10), &mut probe).await {
-                Ok(outcome) => break outcome,
-                Err(_) => tracing::warn!("waiting for {name}, which another session has locked (see SHOW PROCESSLIST)"),
-            }
-        }
-    };
-    match outcome {
-        Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => return Ok(false),
-        outcome => outcome?,
-    };
-    let status = session.log_status().await?;
-    let listed_in = |list: &str| list.split(',').any(|database| database == name.database);
-    let (only, ignored) = (status.text(2), status.text(3));
-    if if only.is_empty() { listed_in(ignored) } else { !listed_in(only) } {
-        let fix = "take binlog-do-db and binlog-ignore-db out of [mysqld] and restart the source";
-        return Err(Error::table(name, "the source does not log the changes to its database", fix));
-    }
-    Ok(true)
 }

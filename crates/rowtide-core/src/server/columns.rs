@@ -9,16 +9,19 @@ use crate::Error;
 /// The character sets with characters that the catalog, which is in utf8mb3, prints as `?`.
 const WIDER_THAN_THE_CATALOG: [&str; 5] = ["utf8mb4", "utf16", "utf16le", "utf32", "gb18030"];
 
-pub(super) async fn read(session: &mut Session, table: &TableName) -> Result<Vec<Column>, Error> {
-    let sql = format!(
+pub(super) fn question(table: &TableName) -> String {
+    format!(
         "SELECT DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, \
          COALESCE(DATETIME_PRECISION, NUMERIC_PRECISION, CHARACTER_OCTET_LENGTH), NUMERIC_SCALE, \
          COLUMN_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA, GENERATION_EXPRESSION \
          FROM information_schema.COLUMNS WHERE {} ORDER BY ORDINAL_POSITION",
         sql::is_about(table)
-    );
+    )
+}
+
+pub(super) async fn read(session: &mut Session, table: &TableName, answer: Vec<TextRow>) -> Result<Vec<Column>, Error> {
     let mut columns = Vec::new();
-    for row in session.query(&sql).await? {
+    for row in answer {
         let Some(ty) = column_type(&row) else {
             let cause = format!("its column {:?} has the unknown type {:?}", row.text(6), row.text(1));
             return Err(Error::table(table, cause, format!("leave it out with the pattern !{table}")));

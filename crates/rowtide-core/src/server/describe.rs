@@ -1,8 +1,10 @@
 //! Reads the present schema of a table from the server's catalog.
 
 use rowtide_model::{Column, Index, IndexPart, Table, TableName};
+use rowtide_mysql::TextRow;
 
-use super::{NameCase, Session, check_readable, columns, foreign_keys, sql};
+use super::readable::{check_probe, probe};
+use super::{NameCase, Server, Session, columns, foreign_keys, sql};
 use crate::Error;
 
 /// Neither a view nor a sequence.
@@ -19,43 +21,49 @@ pub(crate) async fn list_tables(session: &mut Session, names: NameCase) -> Resul
 
 /// The table's schema and whether its storage engine has views, or `None` if there is no such table.
 pub(super) async fn describe_table(
+    server: &Server,
     session: &mut Session,
-    names: NameCase,
     name: &TableName,
 ) -> Result<Option<(Table, bool)>, Error> {
-    // This also waits for a DDL statement that is in the log but not yet in the catalog.
-    if !check_readable(session, name).await? {
-        return Ok(None);
-    }
-    let sql = format!(
+    let engine = format!(
         "SELECT ENGINE, TABLE_COLLATION, TABLE_TYPE FROM information_schema.TABLES WHERE {IS_TABLE} AND {}",
         sql::is_about(name)
     );
-    let Some(engine) = session.query(&sql).await?.pop() else { return Ok(None) };
+    // The probe also waits for a DDL statement that is in the log but not yet in the catalog.
+    let questions = [probe(name), engine, columns::question(name), index_question(name), foreign_keys::question(name)];
+    session.connection.ask(&questions).await?;
+    if !check_probe(server, session, name).await? {
+        return Ok(None);
+    }
+    let Some(engine) = session.connection.answer().await?.pop() else { return Ok(None) };
     // The rows of these are other tables', or are never stored.
     if ["BLACKHOLE", "FEDERATED", "MRG_MYISAM"].contains(&engine.text(0).to_ascii_uppercase().as_str()) {
         let cause = format!("the log does not follow the rows of a {} table", engine.text(0));
         return Err(Error::table(name, cause, format!("leave it out with the pattern !{name}")));
     }
 
-    let columns = columns::read(session, name).await?;
-    let indexes = read_indexes(session, name, &columns).await?;
+    let (columns, index_parts) = (session.connection.answer().await?, session.connection.answer().await?);
+    let creation = session.answer_with("SELECT", &sql::table(name)).await?;
+    let columns = columns::read(session, name, columns).await?;
+    let indexes = read_indexes(index_parts, &columns);
     let mut table = Table::new(name.clone(), columns, Vec::new());
     (table.indexes, table.collation) = (indexes, engine.text(1).to_owned());
     table.key = table.best_key();
     table.hidden.period = engine.text(2) == "SYSTEM VERSIONED" && !table.columns.iter().any(|column| column.is_row_end);
-    table.foreign_keys = foreign_keys::read(session, names, &table).await?;
+    table.foreign_keys = foreign_keys::read(&creation, server.names, &table)?;
     Ok(Some((table, engine.text(0) == "InnoDB")))
 }
 
-async fn read_indexes(session: &mut Session, name: &TableName, columns: &[Column]) -> Result<Vec<Index>, Error> {
-    let sql = format!(
+fn index_question(name: &TableName) -> String {
+    format!(
         "SELECT INDEX_NAME, NON_UNIQUE, INDEX_TYPE, COLUMN_NAME, SUB_PART, COLLATION /*!80000 , IS_VISIBLE */ \
          /*M!100600 , IF(IGNORED = 'YES', 'NO', 'YES') */ \
          FROM information_schema.STATISTICS WHERE {} ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX",
         sql::is_about(name)
-    );
-    let mut parts = session.query(&sql).await?;
+    )
+}
+
+fn read_indexes(mut parts: Vec<TextRow>, columns: &[Column]) -> Vec<Index> {
     // MariaDB adds ROW END to each unique key, and it is the same in every current row.
     parts.retain(|part| !columns.iter().any(|column| column.is_row_end && column.name == part.text(3)));
     let indexes = parts.chunk_by(|a, b| a.text(0) == b.text(0)).map(|parts| Index {
@@ -71,5 +79,5 @@ async fn read_indexes(session: &mut Session, name: &TableName, columns: &[Column
             })
             .collect(),
     });
-    Ok(indexes.collect())
+    indexes.collect()
 }

@@ -3,15 +3,18 @@
 //! MariaDB hides `REFERENTIAL_CONSTRAINTS` from an account that has only SELECT, and shows no rows rather than fail.
 
 use rowtide_model::{ForeignKey, Rule, Table, TableName};
+use rowtide_mysql::TextRow;
 
-use super::{NameCase, Session, sql};
+use super::{NameCase, sql};
 use crate::Error;
 
+pub(super) fn question(table: &TableName) -> String {
+    format!("SHOW CREATE TABLE {}", sql::table(table))
+}
+
 /// The keys in order of their names.
-pub(super) async fn read(session: &mut Session, names: NameCase, table: &Table) -> Result<Vec<ForeignKey>, Error> {
-    let name = sql::table(&table.name);
-    let rows = session.query_with("SELECT", &name, &format!("SHOW CREATE TABLE {name}")).await?;
-    let keys = rows.first().and_then(|row| parse(row.text(1), names, table));
+pub(super) fn read(answer: &[TextRow], names: NameCase, table: &Table) -> Result<Vec<ForeignKey>, Error> {
+    let keys = answer.first().and_then(|row| parse(row.text(1), names, table));
     let cause = "its foreign keys in SHOW CREATE TABLE are not understood";
     keys.ok_or_else(|| Error::table(&table.name, cause, format!("leave it out with the pattern !{}", table.name)))
 }

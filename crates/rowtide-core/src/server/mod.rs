@@ -8,6 +8,7 @@ mod foreign_keys;
 mod history;
 mod lock;
 mod login;
+mod readable;
 mod schema;
 mod session;
 pub(crate) mod sql;
@@ -22,9 +23,11 @@ use rowtide_mysql::Address;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-pub(crate) use self::checks::{check_readable, check_selection};
+pub(crate) use self::checks::check_selection;
 pub(crate) use self::describe::list_tables;
 pub(crate) use self::lock::lock_briefly;
+use self::readable::LoggedDatabases;
+pub(crate) use self::readable::check_readable;
 pub(crate) use self::schema::{Description, describe};
 pub(crate) use self::session::Session;
 pub(crate) use self::visibility::{wait_until_listed, wait_until_visible};
@@ -47,6 +50,7 @@ pub(crate) struct Server {
     pub(crate) json: JsonStyle,
     pub(crate) syncs_each_commit: bool,
     has_gtids: bool,
+    logged: LoggedDatabases,
     idle: Mutex<Vec<Session>>,
     given_back: Notify,
 }
@@ -76,7 +80,7 @@ impl Server {
     /// Connects, and checks the server's settings and the account's replication privileges.
     pub(crate) async fn check(address: &Address, selection: &Selection) -> Result<Self, Error> {
         let mut session = Session::open(address).await?;
-        let settings = checks::check_server(&mut session).await?;
+        let (settings, logged) = checks::check_server(&mut session).await?;
         if session.connection.is_mariadb() {
             checks::check_log_request(session).await?;
             session = Session::open(address).await?;
@@ -97,6 +101,7 @@ impl Server {
             json: json_style(&mut session).await?,
             syncs_each_commit: settings.get("sync_binlog") == "1",
             has_gtids: settings.get("gtid_mode") == "ON",
+            logged,
             idle: Mutex::new(vec![session]),
             given_back: Notify::new(),
         })

@@ -25,7 +25,7 @@ pub(crate) async fn describe(
     name: &TableName,
     keyless: bool,
 ) -> Result<Option<Description>, Error> {
-    let Some((mut table, has_views)) = describe_table(session, server.names, name).await? else { return Ok(None) };
+    let Some((mut table, has_views)) = describe_table(server, session, name).await? else { return Ok(None) };
     if keyless {
         table.key.clear();
     }
@@ -35,7 +35,7 @@ pub(crate) async fn describe(
     let mut open: Vec<_> = action_parents(&table).cloned().collect();
     while let Some(parent) = open.pop() {
         if parent != *name && !ancestors.contains_key(&parent) {
-            let described = describe_table(session, server.names, &parent).await?;
+            let described = describe_table(server, session, &parent).await?;
             open.extend(described.iter().flat_map(|(table, _)| action_parents(table)).cloned());
             ancestors.insert(parent, described.map(|(table, has_views)| Schema::watched(table, has_views)));
         }

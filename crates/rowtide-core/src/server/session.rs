@@ -15,6 +15,7 @@ const MYSQL_SETTINGS: &str =
     "max_execution_time = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */";
 const MARIADB_SETTINGS: &str =
     "max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0";
+const ISOLATION: &str = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
 
 const MYSQL_IDENTITY: &str = "SELECT @@server_uuid, ''";
 /// The host's name and `server_uid` change when a container is made anew, so a checkpoint cannot depend on them.
@@ -34,20 +35,21 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) async fn open(address: &Address) -> Result<Self, Error> {
         let mut connection = Connection::open(address).await.map_err(|error| explain_login(address, error))?;
-        let identity = first_row(connection.query("SELECT VERSION(), CURRENT_USER()").await?)?;
         let (oldest, settings, server) = match connection.is_mariadb() {
             true => ((10, 5, 2), MARIADB_SETTINGS, MARIADB_IDENTITY),
             false => ((5, 7, 8), MYSQL_SETTINGS, MYSQL_IDENTITY),
         };
+        let settings = format!("{SETTINGS}, {settings}");
+        connection.ask(&["SELECT VERSION(), CURRENT_USER()", &settings, ISOLATION, server]).await?;
+        let identity = first_row(connection.answer().await?)?;
         if connection.version() < oldest {
             let cause = format!("the source is version {:?}, whose log this release cannot follow", identity.text(0));
             return Err(Error::setup(cause, "use MySQL 5.7 or later, or MariaDB 10.5 or later"));
         }
         let (user, host) = identity.text(1).rsplit_once('@').unwrap_or_default();
         let account = format!("{}@{}", sql::string(user), sql::string(host));
-        connection.query(&format!("{SETTINGS}, {settings}")).await?;
-        connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
-        let server = first_row(connection.query(server).await?)?;
+        let (_settings, _isolation) = (connection.answer().await?, connection.answer().await?);
+        let server = first_row(connection.answer().await?)?;
         Ok(Self { connection, server_uuid: server.text(0).into(), instance: server.text(1).into(), account })
     }
 
@@ -57,7 +59,14 @@ impl Session {
 
     /// Like `query`, but a refusal for want of `privilege` on `object` comes with its GRANT statement.
     pub(super) async fn query_with(&mut self, privilege: &str, object: &str, sql: &str) -> Result<Vec<TextRow>, Error> {
-        self.query(sql).await.map_err(|error| if is_denied(&error) { self.lacks(privilege, object) } else { error })
+        self.connection.ask(&[sql]).await?;
+        self.answer_with(privilege, object).await
+    }
+
+    /// The same for a statement that has been [asked](Connection::ask).
+    pub(super) async fn answer_with(&mut self, privilege: &str, object: &str) -> Result<Vec<TextRow>, Error> {
+        let answer = self.connection.answer().await.map_err(Error::from);
+        answer.map_err(|error| if is_denied(&error) { self.lacks(privilege, object) } else { error })
     }
 
     pub(super) fn lacks(&self, privilege: &str, object: &str) -> Error {
