@@ -143,6 +143,12 @@ impl ValueBuffer {
         result
     }
 
+    /// Appends the value at `index` once more. The two share their text or bytes.
+    #[inline]
+    pub fn repeat(&mut self, index: usize) {
+        self.cells.push(self.cells[index]);
+    }
+
     /// Appends a copy of each value of `row`, and returns the index of the first.
     pub fn push_row(&mut self, row: Row<'_>) -> usize {
         let first = self.len();

@@ -105,10 +105,11 @@ impl RowPlan {
         scratch: &mut Vec<u8>,
     ) -> Result<(), DecodeError> {
         let (values, before) = (batch.values(), *data);
-        let first = self.image(data, None, values, scratch)?;
+        let first = self.image(data, None, None, values, scratch)?;
         if op == Op::Update
             && let partial = if is_partial { self.partial(data, before)? } else { None }
-            && let second = self.image(data, partial.as_deref(), values, scratch)?
+            && let second =
+                self.image(data, partial.as_deref(), partial.is_none().then_some(before), values, scratch)?
             && !values.row(&self.table, first).key().eq(values.row(&self.table, second).key())
         {
             batch.push_change(Op::Delete, first, index);
@@ -119,22 +120,32 @@ impl RowPlan {
         Ok(())
     }
 
-    /// Appends the values of one row, and returns the index of the first.
+    /// Appends the values of one row, and returns the index of the first. `before` is the image that was appended
+    /// last, if the row is its new version: what has not changed is then not decoded again.
+    #[inline(always)]
     fn image(
         &self,
         data: &mut Cursor<'_>,
         partial: Option<&Partial<'_>>,
+        mut before: Option<Cursor<'_>>,
         out: &mut ValueBuffer,
         scratch: &mut Vec<u8>,
     ) -> Result<usize, DecodeError> {
         let first = out.len();
         let nulls = data.take(self.columns.len().div_ceil(8))?;
+        let old_nulls = before.as_mut().map_or(Ok(nulls), |before| before.take(nulls.len()))?;
         for (index, (&(storage, in_key), column)) in self.columns.iter().zip(&self.table.columns).enumerate() {
+            let old =
+                before.as_mut().filter(|_| !bit(old_nulls, index)).map(|before| storage.take(before)).transpose()?;
             if bit(nulls, index) {
                 out.push(Value::Null);
                 continue;
             }
             let bytes = storage.take(data)?;
+            if old == Some(bytes) {
+                out.repeat(first - self.table.columns.len() + index);
+                continue;
+            }
             match (storage.type_code, &column.ty) {
                 (code::DECIMAL, &ColumnType::Decimal { precision, scale }) => {
                     out.push(Value::Decimal(decimal::print(bytes, precision, scale, &mut [0; _])?));

@@ -235,6 +235,12 @@ impl Printer<'_> {
 
     #[inline]
     fn string(&mut self, bytes: &[u8]) {
+        // Most keys and many values are a short word, for which the two calls below cost more than their work.
+        if bytes.len() <= 16 && bytes.iter().all(|&byte| matches!(byte, b' '..0x7F) && !matches!(byte, b'"' | b'\\')) {
+            self.put("\"");
+            self.text.extend_from_slice(bytes);
+            return self.put("\"");
+        }
         match simdutf8::basic::from_utf8(bytes) {
             Ok(text) => json_escape_simd::escape_into(text, self.text),
             Err(_) => {
