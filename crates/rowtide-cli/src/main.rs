@@ -23,6 +23,12 @@ enum Command {
     Search(search::Options),
 }
 
+/// glibc keeps twice as much free memory as the largest block that was freed. With less than a few batches' worth, it
+/// gives their pages back to the system all the time, and faults them in again.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
+}
+
 fn main() -> ExitCode {
     let command = Command::try_parse().unwrap_or_else(|error| secrets::hidden_in(error).exit());
     tracing_subscriber::fmt()
@@ -35,6 +41,7 @@ fn main() -> ExitCode {
 
     let outcome = match command {
         Command::Run(options) => {
+            keep_freed_memory();
             let runtime = tokio::runtime::Runtime::new().expect("the system gives the process threads");
             let outcome = runtime.block_on(run::run(options));
             // After a second signal, a write to a pipe that nobody reads may still be blocked.
