@@ -186,6 +186,14 @@ fn integer_key_without_access_to_performance_schema() {
 }
 
 #[test]
+fn dense_integer_keys_with_holes_and_up_to_the_greatest() {
+    let unsigned = |random: &mut Rng| vec![(u64::MAX - random.u64(..1500) - 20_000 * random.u64(..2)).to_string()];
+    Keyed { definition: "k BIGINT UNSIGNED PRIMARY KEY)", columns: "k", key: unsigned }.check_on(Rig::new());
+    let signed = |random: &mut Rng| vec![(random.i16(-900..900) ^ (i16::MAX * random.i16(0..2))).to_string()];
+    Keyed { definition: "k SMALLINT PRIMARY KEY)", columns: "k", key: signed }.check_on(Rig::new());
+}
+
+#[test]
 fn composite_key() {
     let key = |random: &mut Rng| {
         let bytes: Vec<u8> =

@@ -6,6 +6,7 @@ mod checks;
 mod command;
 mod copying;
 mod envelope;
+mod groups;
 mod harness;
 mod kills;
 mod limits;

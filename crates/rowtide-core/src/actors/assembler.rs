@@ -118,8 +118,8 @@ impl<'a> Assembler<'a> {
         if has_statements {
             // So a table's event starts a batch, and the sinks can count those cheaply.
             self.deliver().await?;
-            self.copier.note_statements(&self.assembly.transaction);
         }
+        self.copier.note(&self.assembly.transaction);
         let (transaction, end) = (&self.assembly.transaction, self.log.reader.position());
         self.routes.apply_statements(transaction, &mut self.state, &mut self.batch);
         let bytes = transaction.events().len();
@@ -178,6 +178,7 @@ impl<'a> Assembler<'a> {
                 None => break,
             }
         }
+        self.assembly.notes_tables = self.copier.minds_rows();
         Ok(())
     }
 

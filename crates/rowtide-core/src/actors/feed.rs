@@ -26,7 +26,7 @@ pub(super) struct Feed {
     pub(super) report: watch::Sender<Report>,
     /// Whether the sink was given events since its last flush.
     pub(super) has_unflushed: bool,
-    /// How many tables began, changed or ended in those. Each such event starts a batch.
+    /// How many tables began, changed or ended in those. A batch with such events starts with one.
     unflushed_tables: usize,
     /// The batch that the sink is writing, or has failed at.
     pub(super) unaccepted: Option<Batch>,
@@ -93,9 +93,11 @@ impl Feed {
             return Ok(());
         }
         self.has_unflushed = true;
-        let first = batch.events().next();
-        self.unflushed_tables +=
-            usize::from(matches!(first, Some(Event::CopyStart { .. } | Event::SchemaChange(_) | Event::Dropped(..))));
+        let is_ddl =
+            |event: &Event<'_>| matches!(event, Event::CopyStart { .. } | Event::SchemaChange(_) | Event::Dropped(..));
+        if batch.events().next().as_ref().is_some_and(is_ddl) {
+            self.unflushed_tables += batch.events().filter(is_ddl).count();
+        }
         // Nobody waits for this, so nobody is woken.
         self.report.send_if_modified(|report| {
             report.note_written(batch);

@@ -14,6 +14,7 @@ use crate::stream::Gap;
 
 /// Dropping it discards all that it has read.
 pub(super) struct Attempt {
+    /// Of a group, the first.
     pub(super) table: TableName,
     pub(super) work: Work,
     steps: flume::Receiver<Step>,
@@ -24,6 +25,8 @@ pub(super) struct Attempt {
 pub(super) enum Work {
     /// With what statements have changed since it began.
     Describing(BTreeSet<Gap>),
+    /// With those of its tables that nothing has touched since it began.
+    Grouping(BTreeSet<TableName>),
     Paging(Retained),
     /// It reads the table whole, and has not yet come to the position of its view.
     Locking,

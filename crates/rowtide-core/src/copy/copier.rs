@@ -7,6 +7,7 @@ use rowtide_model::{BatchBuilder, Event, Op, Origin, TableName};
 use tokio::time::Instant;
 
 use super::attempt::{Attempt, Work};
+use super::group::{self, SmallTable};
 use super::paging::Paging;
 use super::retained::Retained;
 use super::schedule::Schedule;
@@ -23,13 +24,15 @@ const MOST_RETAINED_BYTES: usize = 24 << 20;
 /// Past this the same happens, but only after a chunk, so that the copy gets on. Each chunk places every key.
 const MANY_RETAINED_KEYS: usize = 20_000;
 
-/// Copies one table at a time.
+/// Copies small tables in groups, and then the others one at a time.
 pub(crate) struct Copier {
     tables: Arc<dyn Tables>,
     on_gap: OnGap,
     /// The table whose changes are sifted. It outlasts the catalog's phase until the batch is sent.
     target: Option<Target>,
     attempt: Option<Attempt>,
+    /// The tables that have yet to be tried in a group.
+    ungrouped: std::vec::IntoIter<TableName>,
     schedule: Schedule,
     /// When a table that rests may be copied, if there is nothing else to do.
     rests_until: Option<Instant>,
@@ -53,6 +56,7 @@ impl Copier {
             on_gap,
             target: state.catalog.copying().map(Target::new),
             attempt: None,
+            ungrouped: state.catalog.stale_by_blob().into_iter(),
             schedule: Schedule::default(),
             rests_until: None,
         }
@@ -61,6 +65,9 @@ impl Copier {
     /// Starts on the next table if none is under way, and returns the step that is due, if any.
     #[inline]
     pub(crate) fn due_step(&mut self, state: &State) -> Option<Step> {
+        if self.attempt.is_none() && self.target.is_none() && self.ungrouped.len() > 0 {
+            self.attempt = self.next_group(state);
+        }
         if self.attempt.is_none() {
             let name = self.next_table(state)?;
             let keyless = state.catalog.phase(&name).is_some_and(|phase| phase.as_stale().keyless);
@@ -71,6 +78,22 @@ impl Copier {
             }));
         }
         self.attempt.as_mut()?.due_step(&state.progress.mark.position)
+    }
+
+    fn next_group(&mut self, state: &State) -> Option<Attempt> {
+        let waits = |name: &TableName| matches!(state.catalog.phase(name), Some(Phase::Stale(stale)) if !stale.keyless);
+        let names: BTreeSet<_> = self.ungrouped.by_ref().filter(waits).take(group::MOST_TABLES).collect();
+        let (first, work) = (names.first()?.clone(), Work::Grouping(names.clone()));
+        Some(Attempt::spawn(&self.tables, first, work, |tables, steps| async move {
+            let group = tables.read_group(Vec::from_iter(names)).await;
+            Ok(steps.send(tables.log_end().await?, News::Group(group)).await?)
+        }))
+    }
+
+    /// Whether it must [hear](Self::note) which tables each transaction has rows of.
+    #[inline]
+    pub(crate) fn minds_rows(&self) -> bool {
+        matches!(self.attempt, Some(Attempt { work: Work::Grouping(_), .. }))
     }
 
     #[inline]
@@ -104,10 +127,15 @@ impl Copier {
         self.attempt.as_ref().is_some_and(|attempt| matches!(attempt.work, Work::Frozen) && attempt.is_working())
     }
 
-    /// Hears of a transaction with statements, which may outdate a description that is under way.
-    pub(crate) fn note_statements(&mut self, transaction: &Transaction) {
-        if let Some(Attempt { work: Work::Describing(changed), .. }) = &mut self.attempt {
-            changed.extend(transaction.changed_tables());
+    /// Hears of a committed transaction, which may outdate what is being read.
+    #[inline]
+    pub(crate) fn note(&mut self, transaction: &Transaction) {
+        match self.attempt.as_mut().map(|attempt| &mut attempt.work) {
+            Some(Work::Describing(changed)) => changed.extend(transaction.changed_tables()),
+            Some(Work::Grouping(quiet)) => {
+                transaction.touched_tables().for_each(|gap| quiet.retain(|it| !gap.covers(it)))
+            }
+            _ => {}
         }
     }
 
@@ -169,6 +197,7 @@ impl Copier {
         let Some(attempt) = &mut self.attempt else { return Ok(BatchBuilder::default()) };
         let (mut rows, is_last) = match step.news {
             News::Described(description) => return self.adopt(description, state),
+            News::Group(tables) => return self.adopt_group(tables, state).await,
             News::Frozen => {
                 attempt.work = Work::Frozen;
                 return Ok(BatchBuilder::default());
@@ -191,16 +220,36 @@ impl Copier {
         };
         rows.set_origin(&Origin::now_at(&state.progress.mark.position));
         if is_last && let Some(Target { schema, .. }) = self.target.take() {
-            tracing::info!("copied {}", schema.table.name);
-            self.schedule.finished(&schema.table.name, Instant::now());
-            rows.push(Event::CopyEnd(&schema.table));
-            state.catalog.set(&schema.table.name, Some(Phase::Live(schema.clone())));
+            self.finish(schema, state, &mut rows).await;
             (state.progress.cursor, self.attempt) = (Cursor::default(), None);
         }
-        if self.target.is_none() && state.catalog.stale().is_empty() {
+        Ok(rows)
+    }
+
+    async fn finish(&mut self, schema: Arc<Schema>, state: &mut State, events: &mut BatchBuilder) {
+        let table = schema.table.clone();
+        tracing::info!("copied {}", table.name);
+        self.schedule.finished(&table.name, Instant::now());
+        events.push(Event::CopyEnd(&table));
+        state.catalog.set(&table.name, Some(Phase::Live(schema)));
+        if state.catalog.stale().is_empty() {
             self.tables.rest().await;
         }
-        Ok(rows)
+    }
+
+    async fn adopt_group(&mut self, tables: Vec<SmallTable>, state: &mut State) -> Result<BatchBuilder, Error> {
+        let mut events = BatchBuilder::default();
+        let Some(Attempt { work: Work::Grouping(quiet), .. }) = self.attempt.take() else { return Ok(events) };
+        for SmallTable { mut description, mut rows } in tables {
+            let name = description.schema.table.name.clone();
+            if quiet.contains(&name) && adoption::adopt(&mut description, self.on_gap, state, &mut events)? {
+                self.schedule.started(&name, Instant::now());
+                rows.set_origin(&Origin::now_at(&state.progress.mark.position));
+                rows.events().for_each(|row| events.push(row));
+                self.finish(description.schema, state, &mut events).await;
+            }
+        }
+        Ok(events)
     }
 
     /// Starts to read a table, or goes on from the cursor. No DDL on it lies between the description and here.

@@ -11,6 +11,7 @@
 mod adoption;
 mod attempt;
 mod copier;
+mod group;
 mod key;
 mod paged;
 mod paging;
@@ -28,6 +29,7 @@ pub(crate) use tables::ServerTables;
 /// What a stand-in for the source needs.
 #[cfg(test)]
 pub(crate) mod testing {
+    pub(crate) use super::group::SmallTable;
     pub(crate) use super::paging::Paging;
     pub(crate) use super::step::{Fault, News, Steps};
     pub(crate) use super::tables::{Read, Tables};

@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use rowtide_model::{BatchBuilder, Table, TableName, ValueBuffer};
+use rowtide_model::{Table, TableName, ValueBuffer};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::paging::Paging;
-use super::select::{new_chunk, push_row, select};
+use super::select::{Head, MOST_HEAD_BYTES, head, select};
 use super::step::{Fault, HEAVY_BYTES, News, Step, Steps};
 use super::{CopyLimits, Key};
 use crate::Error;
-use crate::server::{Server, Session, wait_until_visible};
+use crate::server::{Server, wait_until_visible};
 use crate::state::Schema;
 
-const CHUNK_BYTES: usize = 2 << 20;
 /// Rows can be far larger than those before them.
-const MOST_CHUNK_BYTES: usize = 2 * CHUNK_BYTES;
+const CHUNK_BYTES: usize = MOST_HEAD_BYTES / 2;
 const FIRST_CHUNK_ROWS: usize = 1000;
 /// Sparser keys are counted. So a range that is guessed never holds more than this many chunks.
 const MOST_KEYS_A_ROW: usize = 16;
@@ -142,18 +141,13 @@ impl Reader {
         limit: usize,
         steps: &Steps,
     ) -> Result<Option<Key>, Fault> {
+        let Head { rows, count, is_whole } =
+            head(&self.server, &self.table, &self.paging.range(after, upto), limit).await?;
         let mut session = self.server.session().await?;
-        let (rows, count, is_cut_short) = self.receive(&mut session, &self.paging.range(after, upto), limit).await?;
-        if is_cut_short {
-            // Hanging up is the only way not to receive the rest.
-            drop(session);
-            session = self.server.session().await?;
-        }
         let due = session.log_end().await?;
         self.server.give_back(session);
 
-        let last = (is_cut_short || count == limit).then(|| rows.changes().last()).flatten();
-        let last = last.map(|last| Key::of(last.row()));
+        let last = if is_whole { None } else { rows.changes().last().map(|last| Key::of(last.row())) };
         let upto = last.as_ref().or(upto);
         let keys = after.zip(upto).and_then(|(after, upto)| self.paging.distance(after, upto));
         self.pace.send_modify(|pace| {
@@ -166,29 +160,5 @@ impl Reader {
         });
         steps.send(due, News::Chunk { rows, upto: upto.cloned() }).await?;
         Ok(last)
-    }
-
-    /// Also says how many rows it has, and whether more were left unread.
-    async fn receive(
-        &self,
-        session: &mut Session,
-        range: &str,
-        limit: usize,
-    ) -> Result<(BatchBuilder, usize, bool), Fault> {
-        let (mut rows, plan) = select(session, &self.table, &format!("{range} LIMIT {limit}")).await?;
-        let (mut chunk, mut count, mut has_room) = (new_chunk(&self.table), 0, false);
-        while let Some(packets) = rows.next().await? {
-            if chunk.size() > MOST_CHUNK_BYTES && count < limit {
-                return Ok((chunk, count, true));
-            }
-            if count > 0 && !std::mem::replace(&mut has_room, true) {
-                chunk.reserve_times(limit.div_ceil(count).min(MOST_CHUNK_BYTES / chunk.size()));
-            }
-            for row in packets.iter() {
-                push_row(&plan, row, &mut chunk)?;
-                count += 1;
-            }
-        }
-        Ok((chunk, count, false))
     }
 }

@@ -7,7 +7,39 @@ use rowtide_model::{BatchBuilder, ColumnType, Op, Origin, Table};
 use rowtide_mysql::BinaryRows;
 
 use super::step::Fault;
-use crate::server::{Session, sql};
+use crate::server::{Server, Session, sql};
+
+pub(super) const MOST_HEAD_BYTES: usize = 4 << 20;
+
+/// The first rows of a SELECT.
+pub(super) struct Head {
+    pub(super) rows: BatchBuilder,
+    pub(super) count: usize,
+    /// Whether there are no others.
+    pub(super) is_whole: bool,
+}
+
+/// Reads at most `limit` rows, and none after [`MOST_HEAD_BYTES`].
+pub(super) async fn head(server: &Server, table: &Arc<Table>, rest: &str, limit: usize) -> Result<Head, Fault> {
+    let mut session = server.session().await?;
+    let (mut result, plan) = select(&mut session, table, &format!("{rest} LIMIT {limit}")).await?;
+    let (mut rows, mut count, mut has_room) = (new_chunk(table), 0, false);
+    while let Some(packets) = result.next().await? {
+        if rows.size() > MOST_HEAD_BYTES && count < limit {
+            // Hanging up is the only way not to receive the rest.
+            return Ok(Head { rows, count, is_whole: false });
+        }
+        if count > 0 && !std::mem::replace(&mut has_room, true) {
+            rows.reserve_times(limit.div_ceil(count).min(MOST_HEAD_BYTES / rows.size()));
+        }
+        for row in packets.iter() {
+            push_row(&plan, row, &mut rows)?;
+            count += 1;
+        }
+    }
+    server.give_back(session);
+    Ok(Head { rows, count, is_whole: count < limit })
+}
 
 /// Starts `SELECT <every column> FROM <table> <rest>`.
 pub(super) async fn select<'a>(

@@ -6,6 +6,7 @@ use rowtide_model::{BatchBuilder, Position};
 use tokio::sync::oneshot;
 
 use super::Key;
+use super::group::SmallTable;
 use crate::Error;
 use crate::server::Description;
 
@@ -38,6 +39,8 @@ pub(crate) enum News {
         rows: BatchBuilder,
         is_last: bool,
     },
+    /// Whole tables, each of which is exact if the log has not touched it since the attempt began.
+    Group(Vec<SmallTable>),
     Failed(Fault),
 }
 

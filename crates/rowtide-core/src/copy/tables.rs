@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rowtide_model::{Position, TableName};
 
+use super::group::{self, SmallTable};
 use super::paging::Paging;
 use super::step::{Fault, Steps};
 use super::{CopyLimits, Key, paged, whole};
@@ -21,6 +22,9 @@ pub(crate) trait Tables: Send + Sync {
 
     /// Sends the rows as chunks if there is a way to page them, and otherwise whole.
     async fn read(&self, read: Read, steps: &Steps) -> Result<(), Fault>;
+
+    /// Reads those of the tables that are small, and whose every change is in the log. It may leave out any.
+    async fn read_group(&self, names: Vec<TableName>) -> Vec<SmallTable>;
 
     /// For each key, whether it comes no later than `bound`.
     async fn are_up_to(&self, paging: &Paging, keys: &[&Key], bound: &Key) -> Result<Vec<bool>, Error>;
@@ -67,11 +71,16 @@ impl Tables for ServerTables {
         }
     }
 
+    async fn read_group(&self, names: Vec<TableName>) -> Vec<SmallTable> {
+        group::read(self, names).await.unwrap_or_default()
+    }
+
     async fn are_up_to(&self, paging: &Paging, keys: &[&Key], bound: &Key) -> Result<Vec<bool>, Error> {
         paging.are_up_to(&self.server, keys, bound).await
     }
 
     async fn rest(&self) {
+        self.server.designs.clear();
         self.server.close_idle_sessions().await;
     }
 }

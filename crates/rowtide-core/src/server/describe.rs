@@ -3,7 +3,9 @@
 use rowtide_model::{Column, Index, IndexPart, Table, TableName};
 use rowtide_mysql::TextRow;
 
+use super::designs::Design;
 use super::readable::{check_probe, probe};
+use super::session::first_row;
 use super::{NameCase, Server, Session, columns, foreign_keys, sql};
 use crate::Error;
 
@@ -25,16 +27,42 @@ pub(super) async fn describe_table(
     session: &mut Session,
     name: &TableName,
 ) -> Result<Option<(Table, bool)>, Error> {
+    // The probe also waits for a DDL statement that is in the log but not yet in the catalog.
+    session.connection.ask(&[probe(name), creation_question(name)]).await?;
+    if !check_probe(server, session, name).await? {
+        return Ok(None);
+    }
+    let creation = creation(session, name).await?;
+    let design = Design::of(name, &creation);
+    match design.as_ref().and_then(|design| server.designs.find(design)) {
+        Some(mut table) => {
+            table.name = name.clone();
+            table.foreign_keys = foreign_keys::read(&creation, server.names, &table)?;
+            Ok(Some((table, true)))
+        }
+        None => read_catalog(server, session, name, design).await,
+    }
+}
+
+fn creation_question(name: &TableName) -> String {
+    format!("SHOW CREATE TABLE {}", sql::table(name))
+}
+
+async fn creation(session: &mut Session, name: &TableName) -> Result<String, Error> {
+    Ok(first_row(session.answer_with("SELECT", &sql::table(name)).await?)?.text(1).into())
+}
+
+async fn read_catalog(
+    server: &Server,
+    session: &mut Session,
+    name: &TableName,
+    design: Option<Design>,
+) -> Result<Option<(Table, bool)>, Error> {
     let engine = format!(
         "SELECT ENGINE, TABLE_COLLATION, TABLE_TYPE FROM information_schema.TABLES WHERE {IS_TABLE} AND {}",
         sql::is_about(name)
     );
-    // The probe also waits for a DDL statement that is in the log but not yet in the catalog.
-    let questions = [probe(name), engine, columns::question(name), index_question(name), foreign_keys::question(name)];
-    session.connection.ask(&questions).await?;
-    if !check_probe(server, session, name).await? {
-        return Ok(None);
-    }
+    session.connection.ask(&[engine, columns::question(name), index_question(name), creation_question(name)]).await?;
     let Some(engine) = session.connection.answer().await?.pop() else { return Ok(None) };
     // The rows of these are other tables', or are never stored.
     if ["BLACKHOLE", "FEDERATED", "MRG_MYISAM"].contains(&engine.text(0).to_ascii_uppercase().as_str()) {
@@ -43,7 +71,7 @@ pub(super) async fn describe_table(
     }
 
     let (columns, index_parts) = (session.connection.answer().await?, session.connection.answer().await?);
-    let creation = session.answer_with("SELECT", &sql::table(name)).await?;
+    let creation = creation(session, name).await?;
     let columns = columns::read(session, name, columns).await?;
     let indexes = read_indexes(index_parts, &columns);
     let mut table = Table::new(name.clone(), columns, Vec::new());
@@ -51,6 +79,10 @@ pub(super) async fn describe_table(
     table.key = table.best_key();
     table.hidden.period = engine.text(2) == "SYSTEM VERSIONED" && !table.columns.iter().any(|column| column.is_row_end);
     table.foreign_keys = foreign_keys::read(&creation, server.names, &table)?;
+    // DDL between the answers would have left them at odds with the design.
+    if let Some(design) = Design::of(name, &creation).filter(|after| Some(after) == design.as_ref()) {
+        server.designs.remember(design, &table);
+    }
     Ok(Some((table, engine.text(0) == "InnoDB")))
 }
 

@@ -3,20 +3,15 @@
 //! MariaDB hides `REFERENTIAL_CONSTRAINTS` from an account that has only SELECT, and shows no rows rather than fail.
 
 use rowtide_model::{ForeignKey, Rule, Table, TableName};
-use rowtide_mysql::TextRow;
 
-use super::{NameCase, sql};
+use super::NameCase;
 use crate::Error;
 
-pub(super) fn question(table: &TableName) -> String {
-    format!("SHOW CREATE TABLE {}", sql::table(table))
-}
-
 /// The keys in order of their names.
-pub(super) fn read(answer: &[TextRow], names: NameCase, table: &Table) -> Result<Vec<ForeignKey>, Error> {
-    let keys = answer.first().and_then(|row| parse(row.text(1), names, table));
+pub(super) fn read(statement: &str, names: NameCase, table: &Table) -> Result<Vec<ForeignKey>, Error> {
     let cause = "its foreign keys in SHOW CREATE TABLE are not understood";
-    keys.ok_or_else(|| Error::table(&table.name, cause, format!("leave it out with the pattern !{}", table.name)))
+    parse(statement, names, table)
+        .ok_or_else(|| Error::table(&table.name, cause, format!("leave it out with the pattern !{}", table.name)))
 }
 
 fn parse(statement: &str, names: NameCase, table: &Table) -> Option<Vec<ForeignKey>> {

@@ -35,7 +35,7 @@ pub(crate) async fn lock_briefly(session: &mut Session, table: &TableName) -> Re
         }
         tracing::warn!("the copy of {table} waits for its open write transactions to end");
     }
-    let holders = visibility::write_locks(session, table).await?.unwrap_or_default();
+    let holders = visibility::write_locks(session, std::slice::from_ref(table)).await?.unwrap_or_default();
     let cause = match visibility::connections(&holders) {
         Some(ids) => format!("its copy needs a moment without writers, and connections {ids} keep a write lock on it"),
         None => "its copy needs a moment without writers, and some keep a write lock on it".into(),

@@ -4,6 +4,7 @@ mod checks;
 pub(crate) mod code;
 mod columns;
 mod describe;
+mod designs;
 mod foreign_keys;
 mod history;
 mod lock;
@@ -25,6 +26,7 @@ use tokio::time::{Instant, timeout};
 
 pub(crate) use self::checks::check_selection;
 pub(crate) use self::describe::list_tables;
+use self::designs::Designs;
 pub(crate) use self::lock::lock_briefly;
 use self::readable::LoggedDatabases;
 pub(crate) use self::readable::check_readable;
@@ -51,6 +53,7 @@ pub(crate) struct Server {
     pub(crate) syncs_each_commit: bool,
     has_gtids: bool,
     logged: LoggedDatabases,
+    pub(crate) designs: Designs,
     idle: Mutex<Vec<Session>>,
     given_back: Notify,
 }
@@ -102,6 +105,7 @@ impl Server {
             syncs_each_commit: settings.get("sync_binlog") == "1",
             has_gtids: settings.get("gtid_mode") == "ON",
             logged,
+            designs: Designs::default(),
             idle: Mutex::new(vec![session]),
             given_back: Notify::new(),
         })

@@ -54,8 +54,8 @@ pub(crate) async fn wait_until_visible(
     if session.connection.is_mariadb() {
         return outwait_log(session).await;
     }
-    for table in tables {
-        if outwait_commits(server, session, Some(table)).await?.is_none() {
+    if outwait_commits(server, session, tables).await?.is_none() {
+        for table in tables {
             match lock_briefly(session, table).await {
                 // A foreign key may name a parent that does not exist.
                 Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => continue,
@@ -72,7 +72,7 @@ pub(crate) async fn wait_until_listed(server: &Server, session: &mut Session) ->
     if session.connection.is_mariadb() {
         return outwait_log(session).await;
     }
-    outwait_commits(server, session, None).await.map(drop)
+    outwait_commits(server, session, &[]).await.map(drop)
 }
 
 /// MariaDB commits in the order of its log, and tells how far it has come.
@@ -84,19 +84,15 @@ async fn outwait_log(session: &mut Session) -> Result<(), Error> {
     Ok(())
 }
 
-/// Waits for the writers of `table`, or else for DDL on any captured one. `None` if the server does not show them.
-async fn outwait_commits(
-    server: &Server,
-    session: &mut Session,
-    table: Option<&TableName>,
-) -> Result<Option<()>, Error> {
+/// Waits for the writers of `tables`, or with none for DDL on any captured one. `None` if the server does not show them.
+async fn outwait_commits(server: &Server, session: &mut Session, tables: &[TableName]) -> Result<Option<()>, Error> {
     let mut awaited: Option<Vec<Hold>> = None;
     let mut pauses = Pauses::new();
     loop {
-        let holds = match table {
+        let holds = match tables {
             _ if server.has_gtids => Some(owned_gtids(session).await?),
-            Some(table) => write_locks(session, table).await?,
-            None => {
+            [_, ..] => write_locks(session, tables).await?,
+            [] => {
                 let is_captured = |name| server.selection.tables.matches(&server.names.table(name));
                 // CREATE TABLE's lock is still shown as SHARED after it has been upgraded.
                 locks(session, "l.LOCK_TYPE IN ('SHARED', 'EXCLUSIVE')", is_captured).await?
@@ -109,7 +105,11 @@ async fn outwait_commits(
         }
         let warn = || {
             let holders = connections(&holds).unwrap_or_else(|| "unknown".into());
-            let waiter = table.map_or("the start".into(), |table| format!("the copy of {table}"));
+            let waiter = match tables {
+                [] => "the start".into(),
+                [table] => format!("the copy of {table}"),
+                [.., table] => format!("the copy of {table}, or of another table,"),
+            };
             tracing::warn!("{waiter} waits for writes that are under way (connections: {holders})");
         };
         pauses.next(warn).await;
@@ -125,10 +125,10 @@ async fn owned_gtids(session: &mut Session) -> Result<Vec<Hold>, Error> {
     Ok(ids.filter_map(hold).collect())
 }
 
-/// The write locks on `table`, or `None` if `performance_schema` does not show them to this account.
-pub(super) async fn write_locks(session: &mut Session, table: &TableName) -> Result<Option<Vec<Hold>>, Error> {
-    let on_table = sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", table);
-    locks(session, &format!("{on_table} AND l.LOCK_TYPE LIKE '%WRITE%'"), |_| true).await
+/// The write locks on `tables`, or `None` if `performance_schema` does not show them to this account.
+pub(super) async fn write_locks(session: &mut Session, tables: &[TableName]) -> Result<Option<Vec<Hold>>, Error> {
+    let on_tables = Vec::from_iter(tables.iter().map(|table| sql::is_table("l.OBJECT_SCHEMA", "l.OBJECT_NAME", table)));
+    locks(session, &format!("({}) AND l.LOCK_TYPE LIKE '%WRITE%'", on_tables.join(" OR ")), |_| true).await
 }
 
 async fn locks(

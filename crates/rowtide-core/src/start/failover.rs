@@ -59,7 +59,9 @@ pub(super) async fn relocate(server: &Arc<Server>, state: &mut State) -> Result<
         found = needed.is_subset(&seen.gtids).then(|| (mark.clone(), assembly.prepared()));
         if found.is_none() && mark.position < end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
-    scan(server, &start, &mut Assembly::new(server.names, server.dialect).noting_tables(), visit).await?;
+    let mut assembly = Assembly::new(server.names, server.dialect);
+    assembly.notes_tables = true;
+    scan(server, &start, &mut assembly, visit).await?;
 
     // A MySQL id holds a UUID, but the ids of unrelated MariaDB servers are alike.
     let found = found.filter(|_| witnessed.unwrap_or(!is_mariadb));

@@ -186,6 +186,11 @@ impl Catalog {
         &self.stale
     }
 
+    /// In an order in which neighbours are stored together, so that a checkpoint after some has few new blobs.
+    pub(crate) fn stale_by_blob(&self) -> Vec<TableName> {
+        self.captured().filter(|name| self.stale.contains(name)).cloned().collect()
+    }
+
     /// How many tables are live, and how many are not.
     pub(crate) fn counts(&self) -> (usize, usize) {
         (self.live, self.stale.len() + usize::from(self.copying.is_some()))

@@ -41,7 +41,8 @@ pub(crate) struct Assembly {
     prepared: BTreeMap<String, Transaction>,
     names: NameCase,
     dialect: rowtide_ddl::Server,
-    notes_tables: bool,
+    /// Whether each transaction lists the tables that it has rows of, as one of XA always does.
+    pub(crate) notes_tables: bool,
     /// Whether the server sends events that are not yet on its disk.
     pub(crate) distrusts_crashes: bool,
 }
@@ -58,11 +59,6 @@ impl Assembly {
             notes_tables: false,
             distrusts_crashes: false,
         }
-    }
-
-    /// Makes each transaction list the tables that it has rows of.
-    pub(crate) fn noting_tables(self) -> Self {
-        Self { notes_tables: true, ..self }
     }
 
     pub(crate) fn is_between_transactions(&self) -> bool {
@@ -118,7 +114,7 @@ impl Assembly {
                 if routes.define(table_id, body, state).map_err(|cause| failed(&cause))? || keeps_all {
                     self.transaction.keep(Kept::TableMap { table_id, body })?;
                 }
-                if self.notes_tables {
+                if self.notes_tables || keeps_all {
                     self.transaction.written.extend(routes.table(table_id).cloned());
                 }
             }

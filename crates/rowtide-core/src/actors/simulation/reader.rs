@@ -10,7 +10,7 @@ use rowtide_model::{
 use super::world::{CHILD, DATABASE, IDS, KEYLESS, PARENT, Row, TABLES, World};
 use crate::Error;
 use crate::copy::Key;
-use crate::copy::testing::{Fault, News, Paging, Read, Steps, Tables};
+use crate::copy::testing::{Fault, News, Paging, Read, SmallTable, Steps, Tables};
 use crate::server::Description;
 use crate::state::Schema;
 
@@ -75,21 +75,29 @@ impl World {
         if self.fails(150) { Err(Error::Unreachable("a copy's connection broke".into())) } else { Ok(()) }
     }
 
-    async fn read_paged(&self, table: &Arc<Table>, cursor: Option<Key>, steps: &Steps) -> Result<(), Fault> {
-        let oldest = self.past().versions.len() - 1;
-        while self.past().visible < oldest {
+    /// Returns the version that was the last when it was called.
+    async fn wait_until_visible(&self) -> Result<usize, Error> {
+        let version = self.past().versions.len() - 1;
+        while self.past().visible < version {
             self.round_trip().await?;
         }
+        Ok(version)
+    }
+
+    /// Several connections read at once, so a later read may be from an earlier view.
+    fn select(&self, table: &Arc<Table>, oldest: usize, is_chosen: impl Fn(&&Row) -> bool) -> BatchBuilder {
+        let past = self.past();
+        let (_, view) = &past.versions[oldest + self.random(past.visible - oldest + 1)];
+        chunk(table, view[number(&table.name)].iter().filter(is_chosen))
+    }
+
+    async fn read_paged(&self, table: &Arc<Table>, cursor: Option<Key>, steps: &Steps) -> Result<(), Fault> {
+        let oldest = self.wait_until_visible().await?;
         let mut first = cursor.map_or(0, |key| self.rank_of_key(&key) + 1);
         loop {
             self.round_trip().await?;
             let last = first + self.random(3);
-            let rows = {
-                // Several connections read at once, so a later chunk may be from an earlier view.
-                let past = self.past();
-                let (_, view) = &past.versions[oldest + self.random(past.visible - oldest + 1)];
-                chunk(table, view[number(&table.name)].iter().filter(|row| (first..=last).contains(&self.rank(row))))
-            };
+            let rows = self.select(table, oldest, |row| (first..=last).contains(&self.rank(row)));
             let upto = self.order.get(last).map(|&id| KEYS[id as usize].clone());
             steps.send(Tables::log_end(self).await?, News::Chunk { rows, upto }).await?;
             if last >= IDS {
@@ -132,6 +140,16 @@ impl Tables for World {
             Some(_) => self.read_paged(&read.schema.table, read.cursor, steps).await,
             None => self.read_whole(&read.schema.table, steps).await,
         }
+    }
+
+    async fn read_group(&self, names: Vec<TableName>) -> Vec<SmallTable> {
+        let (Ok(oldest), mut group) = (self.wait_until_visible().await, Vec::new()) else { return Vec::new() };
+        for name in names.iter().filter(|name| number(name) != CHILD && self.random(3) == 0) {
+            if let Ok(Some(description)) = self.describe(name, false).await {
+                group.push(SmallTable { rows: self.select(&description.schema.table, oldest, |_| true), description });
+            }
+        }
+        group
     }
 
     async fn are_up_to(&self, _: &Paging, keys: &[&Key], bound: &Key) -> Result<Vec<bool>, Error> {
