@@ -23,7 +23,8 @@ pub fn all(scale: f64) -> Vec<Workload> {
     let megabyte = "REPEAT(CONCAT(LEFT(SHA2(n, 256), 9), ' '), 100000)";
     let nested =
         (0..45).fold("n".to_owned(), |inner, level| format!("JSON_OBJECT('k{level}', JSON_ARRAY({inner}, 'x'))"));
-    let compress = Step::Sql("SET binlog_transaction_compression = ON".into());
+    let mut compressed = Workload { jobs: &[Job::Log], ..plain("compressed") };
+    compressed.load.insert(0, Step::Sql("SET binlog_transaction_compression = ON".into()));
     let rewrite = format!(
         "SET @n = FLOOR(RAND() * {}); UPDATE {DATABASE}.t SET pad = SHA2(pad, 256) WHERE n BETWEEN @n AND @n + 99",
         size(400_000)
@@ -51,7 +52,7 @@ pub fn all(scale: f64) -> Vec<Workload> {
         hot_row(size(150_000)),
         many_tables(size(5000)),
         uncaptured(size(10_000)),
-        first(compress, Workload { jobs: &[Job::Log], ..plain("compressed") }),
+        compressed,
         cascades(size(30_000)),
         Workload { jobs: &[Job::Copy], meanwhile: Some(rewrite), ..plain("busy") },
         Workload { feeds_all_sinks: true, ..plain("three-sinks") },
@@ -76,9 +77,8 @@ fn table(name: &'static str, columns: &str) -> Workload {
     }
 }
 
-fn first(step: Step, mut workload: Workload) -> Workload {
-    workload.load.insert(0, step);
-    workload
+fn padded(name: &'static str) -> Workload {
+    table(name, &format!("{}, {KEY}", PAD.0))
 }
 
 /// The numbers from 1 to `last` in ranges of `length`, each as its first and last.
@@ -94,6 +94,7 @@ fn insert(table: &str, values: &str, (first, last): (u64, u64)) -> Step {
 /// As in bulk, the rows are inserted, four tenths are updated, and one tenth is deleted.
 fn churned(name: &'static str, columns: &str, values: &str, rows: u64, in_transaction: u64) -> Workload {
     let (mut workload, ranges) = (Workload { changes: rows, ..table(name, columns) }, ranges(rows, in_transaction));
+    workload.postgres_alone = Some(include_str!("../../sql/breadth-postgres.sql"));
     workload.load.extend(ranges.clone().map(|range| insert("t", values, range)));
     for (verb, tenths) in [("UPDATE t SET v = v + 1", 0..4), ("DELETE FROM t", 5..6)] {
         for (_, (first, last)) in ranges.clone().enumerate().filter(|(number, _)| tenths.contains(&(number % 10))) {
@@ -112,8 +113,7 @@ fn wide(rows: u64) -> Workload {
 }
 
 fn hot_row(updates: u64) -> Workload {
-    let mut workload =
-        Workload { jobs: &[Job::Log], changes: updates, ..table("hot-row", &format!("{}, {KEY}", PAD.0)) };
+    let mut workload = Workload { jobs: &[Job::Log], changes: updates, ..padded("hot-row") };
     let procedure = format!(
         "CREATE PROCEDURE heat() BEGIN DECLARE done INT DEFAULT 0;
          WHILE done < {updates} DO UPDATE t SET v = v + 1; SET done = done + 1; END WHILE; END"
@@ -125,7 +125,7 @@ fn hot_row(updates: u64) -> Workload {
 
 /// Each table gets a transaction of five rows in turn, four times over.
 fn many_tables(count: u64) -> Workload {
-    let mut workload = Workload { changes: 20 * count, ..table("many-tables", &format!("{}, {KEY}", PAD.0)) };
+    let mut workload = Workload { changes: 20 * count, ..padded("many-tables") };
     workload.tables.extend((1..count).map(|number| format!("t{number}")));
     workload.setup.extend(workload.tables[1..].iter().map(|name| Step::Sql(format!("CREATE TABLE {name} LIKE t"))));
     for range in ranges(20, 5) {
@@ -135,8 +135,7 @@ fn many_tables(count: u64) -> Workload {
 }
 
 fn uncaptured(rows: u64) -> Workload {
-    let mut workload =
-        Workload { jobs: &[Job::Log], changes: rows, ..table("uncaptured", &format!("{}, {KEY}", PAD.0)) };
+    let mut workload = Workload { jobs: &[Job::Log], changes: rows, ..padded("uncaptured") };
     workload.setup.push(Step::Sql("CREATE DATABASE other; CREATE TABLE other.t LIKE t".into()));
     for (captured, others) in ranges(rows, 10).zip(ranges(99 * rows, 990)) {
         workload.load.extend([insert("other.t", PAD.1, others), insert("t", PAD.1, captured)]);
@@ -146,8 +145,7 @@ fn uncaptured(rows: u64) -> Workload {
 
 /// Each row of `t` has ten children. Half of `t` is deleted, in transactions of 50 rows.
 fn cascades(parents: u64) -> Workload {
-    let parent = table("cascades", &format!("{}, {KEY}", PAD.0));
-    let mut workload = Workload { jobs: &[Job::Log], changes: 11 * parents, is_by_key: false, ..parent };
+    let mut workload = Workload { jobs: &[Job::Log], changes: 11 * parents, is_by_key: false, ..padded("cascades") };
     workload.tables.push("child".into());
     let refers = "FOREIGN KEY (parent) REFERENCES t (n) ON DELETE CASCADE";
     workload.setup.push(Step::Sql(format!("CREATE TABLE child (n BIGINT, v INT, parent BIGINT, {KEY}, {refers})")));

@@ -87,7 +87,8 @@ impl PostgresAlone {
         let (workload, job) = (self.source.workload.clone(), self.source.job);
         let copy =
             |way| workload.table_names().map(move |it| format!("COPY {it} {way} '$folder/{it}' (FORMAT binary)"));
-        let (write, timed) = match workload.postgres_alone.filter(|_| job == Job::Log) {
+        let script = workload.postgres_alone.filter(|_| job == Job::Log);
+        let (write, timed) = match script.and_then(|script| script.split_once("-- Timed:\n")) {
             Some((write, timed)) => (vec![write.into()], vec![timed.into()]),
             None => (copy("TO").collect(), copy("FROM").collect::<Vec<_>>()),
         };

@@ -1,23 +1,23 @@
 //! What a start, a flush and a DDL statement cost with one captured table, and with 5,000.
 
-use std::process::{Command, Stdio};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rowtide_testbed::{MysqlServer, PostgresServer};
 
 use super::MYSQL_OPTIONS;
 use super::programs::Programs;
+use super::state::State;
+use crate::text::table;
 
 pub fn run() -> Result<()> {
     let (programs, mysql, postgres) =
         (Programs::build()?, MysqlServer::start(MYSQL_OPTIONS)?, PostgresServer::start()?);
-    println!("| Tables | First copy | Restart | Commit to Postgres | ALTER TABLE to Postgres |\n|--:|--:|--:|--:|--:|");
-    for count in ["1", "5000"] {
-        let arguments = ["tables", &mysql.url(), &postgres.url(), count];
-        let output = Command::new(&programs.embedded).args(arguments).stderr(Stdio::inherit()).output()?;
-        ensure!(output.status.success(), "the run with {count} tables failed; its output is above");
-        let cell = |seconds: &str| Ok(format!(" {:.1} ms |", seconds.parse::<f64>()? * 1000.0));
-        println!("| {count} |{}", String::from_utf8(output.stdout)?.lines().map(cell).collect::<Result<String>>()?);
-    }
+    let row = |count: &str| {
+        let (seconds, _) =
+            programs.run_embedded(&State::empty()?, &["tables", &mysql.url(), &postgres.url(), count])?;
+        let cell = |at: usize| format!("{:.1} ms", seconds[at] * 1000.0);
+        anyhow::Ok([count.into(), cell(0), cell(1), cell(2), cell(3)])
+    };
+    let header = ["Tables", "First copy", "Restart", "An INSERT", "An ALTER TABLE"];
+    print!("{}", table(header, 0, [row("1")?, row("5000")?].into_iter()));
     Ok(())
 }

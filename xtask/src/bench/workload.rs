@@ -39,9 +39,9 @@ pub struct Workload {
     pub feeds_all_sinks: bool,
     /// pg_chameleon follows only MySQL 8.0, with the columns' names in the log.
     pub is_for_chameleon: bool,
-    /// For Postgres: a script that makes files in `$folder` from the final rows, and one that makes the log's changes
-    /// from those files.
-    pub postgres_alone: Option<(&'static str, &'static str)>,
+    /// For Postgres: a script that makes files in `$folder` from the final rows, and after a line `-- Timed:` makes the
+    /// log's changes from those files.
+    pub postgres_alone: Option<&'static str>,
 }
 
 pub enum Step {
@@ -61,7 +61,7 @@ pub fn bulk() -> Workload {
         load: vec![Step::Sql("CALL shop.churn(1000)".into())],
         changes: 1_500_000,
         is_by_key: true,
-        postgres_alone: include_str!("../../sql/bulk-postgres.sql").split_once("-- Timed:\n"),
+        postgres_alone: Some(include_str!("../../sql/bulk-postgres.sql")),
         ..Workload::default()
     }
 }
