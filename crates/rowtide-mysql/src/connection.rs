@@ -99,15 +99,13 @@ impl Connection {
         self.answer().await
     }
 
-    /// Sends statements that the server runs one after another, whether or not one fails, in one round trip. Together
-    /// they must fit in the network's buffers, since the server reads none while its answers wait.
+    /// Sends statements in one round trip, each of them a single one. The server runs them in order until one fails.
     ///
     /// Answers that have not been [taken](Self::answer) by the next statement are discarded.
-    pub async fn ask(&mut self, statements: &[impl AsRef<str>]) -> Result<(), Error> {
+    pub async fn ask(&mut self, statements: &[&str]) -> Result<(), Error> {
         self.discard_answers().await?;
-        let payloads =
-            Vec::from_iter(statements.iter().map(|sql| payload(Command::COM_QUERY, sql.as_ref().as_bytes())));
-        self.stream.commands(payloads).await?;
+        // As one command, since some proxies lose a command that comes before the last one's answer.
+        self.send(Command::COM_QUERY, statements.join(";").as_bytes()).await?;
         self.unanswered = statements.len();
         Ok(())
     }
@@ -115,9 +113,13 @@ impl Connection {
     /// The rows of the next statement that was [asked](Self::ask).
     ///
     /// # Panics
-    /// If there is none.
+    /// If there is none, or one before it has failed.
     pub async fn answer(&mut self) -> Result<Vec<TextRow>, Error> {
-        self.unanswered = self.unanswered.checked_sub(1).expect("a statement awaits its answer");
+        let later = std::mem::take(&mut self.unanswered).checked_sub(1).expect("a statement awaits its answer");
+        self.text_rows().await.inspect(|_| self.unanswered = later)
+    }
+
+    async fn text_rows(&mut self) -> Result<Vec<TextRow>, Error> {
         let mut rows = Vec::new();
         let Some(columns) = self.result_columns().await? else { return Ok(rows) };
         loop {
@@ -171,7 +173,7 @@ impl Connection {
     }
 
     async fn send(&mut self, command: Command, body: &[u8]) -> io::Result<()> {
-        self.stream.command(&payload(command, body)).await
+        self.stream.command(&[&[command as u8], body].concat()).await
     }
 
     async fn discard_answers(&mut self) -> Result<(), Error> {
@@ -199,10 +201,6 @@ impl Connection {
             types.push(ParseBuf(&message).parse::<Column>(())?.column_type() as u8);
         }
     }
-}
-
-fn payload(command: Command, body: &[u8]) -> Vec<u8> {
-    [&[command as u8], body].concat()
 }
 
 /// The rows of a [`Connection::select`].

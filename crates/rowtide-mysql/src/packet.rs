@@ -114,26 +114,14 @@ impl PacketStream {
 
     /// Starts a new exchange.
     pub(crate) async fn command(&mut self, payload: &[u8]) -> io::Result<()> {
-        self.commands([payload]).await
-    }
-
-    /// Starts several in one write. The server takes each up when it has answered the one before.
-    pub(crate) async fn commands(&mut self, payloads: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
-        let mut framed = BytesMut::new();
-        for payload in payloads {
-            self.sequence = packet_to_chunks(0, &mut payload.as_ref(), &mut framed);
-        }
-        self.write(framed).await
+        self.sequence = 0;
+        self.reply(payload).await
     }
 
     /// Answers the last message that was read.
     pub(crate) async fn reply(&mut self, mut payload: &[u8]) -> io::Result<()> {
         let mut framed = BytesMut::new();
         self.sequence = packet_to_chunks(self.sequence, &mut payload, &mut framed);
-        self.write(framed).await
-    }
-
-    async fn write(&mut self, mut framed: BytesMut) -> io::Result<()> {
         while !framed.is_empty() {
             if watched(self.watch.as_ref(), self.socket.write_buf(&mut framed)).await? == 0 {
                 return Err(io::ErrorKind::WriteZero.into());

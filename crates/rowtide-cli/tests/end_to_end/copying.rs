@@ -331,6 +331,35 @@ fn an_idle_open_transaction_does_not_hold_up_a_copy() {
 }
 
 #[test]
+fn writers_that_leave_no_gap_do_not_starve_a_table_s_lock_and_nothing_is_flushed() {
+    let mut rig = Rig::with_own_server(&[]);
+    rig.source.run("CREATE TABLE t (n INT); BEGIN; INSERT INTO t VALUES (0)");
+    let flushes = |connection: &mut Conn| -> Option<(String, u64)> {
+        connection.query_first("SHOW GLOBAL STATUS LIKE 'Com_flush'").unwrap()
+    };
+    let mut other = rig.source.connect();
+    let (flushes_before, mut engine) = (flushes(&mut other), rig.start(&["--once"]));
+    // Each transaction ends only once the next has begun, or has been made to wait.
+    let mut writers = [&mut other, &mut rig.source.connection];
+    eventually(|| {
+        writers[0].query_drop("BEGIN").unwrap();
+        std::thread::scope(|threads| {
+            let [next, last] = &mut writers;
+            let insert = threads.spawn(|| next.query_drop("INSERT INTO t VALUES (1)"));
+            std::thread::sleep(Duration::from_millis(100));
+            last.query_drop("COMMIT").unwrap();
+            insert.join().unwrap().unwrap();
+        });
+        writers.reverse();
+        require(engine.process.child().try_wait().unwrap().is_some(), &engine.log())
+    });
+    writers[1].query_drop("COMMIT").unwrap();
+    engine.success();
+    rig.once();
+    assert_eq!(flushes(&mut other), flushes_before);
+}
+
+#[test]
 fn a_prepared_transaction_does_not_hold_up_a_copy_and_counts_when_it_commits() {
     let mut rig = Rig::with_own_server(rowtide_testbed::dialect::GTIDS_ON);
     rig.source.fill("t", 3);

@@ -94,3 +94,15 @@ fn tables_of_one_design_are_described_once_and_others_each_as_they_are() {
     rig.source.run("DELETE FROM t09 WHERE id = 3; UPDATE t69 SET v = 0; INSERT INTO t33 (v) VALUES (1)");
     assert!(!rig.once().contains("copying"));
 }
+
+#[test]
+fn with_the_least_privileges_and_a_view_in_a_table_s_place() {
+    let mut rig = Rig::new();
+    create_alike(&mut rig, 10);
+    rig.use_account(&["REPLICATION SLAVE, REPLICATION CLIENT ON *.*", "SELECT, LOCK TABLES ON $db.*"]);
+    let (_proxy, sent) = listen(&mut rig, |_| {});
+    rig.once();
+    assert_eq!(sent.lock().unwrap().matches(" FORCE INDEX").count(), 10);
+    rig.source.run("RENAME TABLE t00 TO moved; CREATE VIEW t00 AS SELECT * FROM moved; UPDATE t01 SET v = 0");
+    rig.once();
+}

@@ -95,7 +95,10 @@ impl SinkActor {
                     stop.cancel();
                     return Ok(());
                 }
-                Err(failure @ Failure::Sink(SinkError::Retryable(_))) if !stop.is_cancelled() => {
+                // At a stop it is a failure only if the sink was given events that it may now lack.
+                Err(failure @ Failure::Sink(SinkError::Retryable(_)))
+                    if !(stop.is_cancelled() && self.feed.has_unflushed) =>
+                {
                     let error = self.error(failure);
                     self.feed.report.send_modify(|report| report.sink_error = Some(error.clone()));
                     if !backoff.wait(&error, &stop).await {

@@ -81,7 +81,10 @@ impl Copier {
     }
 
     fn next_group(&mut self, state: &State) -> Option<Attempt> {
-        let waits = |name: &TableName| matches!(state.catalog.phase(name), Some(Phase::Stale(stale)) if !stale.keyless);
+        let waits = |name: &TableName| match state.catalog.phase(name) {
+            Some(Phase::Stale(stale)) => !stale.keyless && (stale.gap.is_none() || self.on_gap == OnGap::Recopy),
+            _ => false,
+        };
         let names: BTreeSet<_> = self.ungrouped.by_ref().filter(waits).take(group::MOST_TABLES).collect();
         let (first, work) = (names.first()?.clone(), Work::Grouping(names.clone()));
         Some(Attempt::spawn(&self.tables, first, work, |tables, steps| async move {

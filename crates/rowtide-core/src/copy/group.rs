@@ -3,13 +3,15 @@
 //! It is only a shortcut. A table that it leaves out, for whatever reason, gets a copy of its own, which also reports
 //! any error.
 
+use std::future::ready;
+
 use futures_util::{StreamExt, stream};
 use rowtide_model::{BatchBuilder, TableName};
 
 use super::paging::Paging;
-use super::select::head;
+use super::select::{Head, head};
 use super::tables::{ServerTables, Tables};
-use crate::server::{Description, wait_until_visible};
+use crate::server::{Description, Server, readily_visible};
 use crate::state::action_parents;
 
 pub(super) const MOST_TABLES: usize = 32;
@@ -30,21 +32,28 @@ pub(super) async fn read(tables: &ServerTables, names: Vec<TableName>) -> Option
     if names.len() < FEWEST_TABLES {
         return None;
     }
+    let at_once = tables.limits.connections;
+    let descriptions = stream::iter(names).map(|name| describe(tables, name)).buffered(at_once);
+    let mut descriptions: Vec<_> = descriptions.filter_map(ready).collect().await;
+
+    let names = descriptions.iter().map(|it| it.schema.table.name.clone()).collect();
     let mut session = tables.server.session().await.ok()?;
-    wait_until_visible(&tables.server, &mut session, &names).await.ok()?;
+    let visible = readily_visible(&tables.server, &mut session, names).await.ok()?;
     tables.server.give_back(session);
-    let reads = stream::iter(names).map(|name| read_table(tables, name)).buffered(tables.limits.connections);
-    Some(reads.filter_map(std::future::ready).collect().await)
+    descriptions.retain(|it| visible.contains(&it.schema.table.name));
+
+    let reads = stream::iter(descriptions).map(|it| read_rows(&tables.server, it)).buffered(at_once);
+    Some(reads.filter_map(ready).collect().await)
 }
 
-async fn read_table(tables: &ServerTables, name: TableName) -> Option<SmallTable> {
-    let description = tables.describe(&name, false).await.ok()??;
-    let schema = &description.schema;
-    // The log would not show that these were written to: not in time without views, and not at all by an action.
-    if !schema.has_views || action_parents(&schema.table).next().is_some() {
-        return None;
-    }
-    let order = Paging::of(schema).map(|paging| paging.range(None, None)).unwrap_or_default();
-    let head = head(&tables.server, &schema.table, &order, MOST_ROWS).await.ok()?;
-    (head.is_whole && head.rows.size() <= MOST_BYTES).then_some(SmallTable { description, rows: head.rows })
+async fn describe(tables: &ServerTables, name: TableName) -> Option<Description> {
+    // The log would not show that others were written to: not in time without views, and not at all by an action.
+    let is_shown = |it: &Description| it.schema.has_views && action_parents(&it.schema.table).next().is_none();
+    tables.describe(&name, false).await.ok()?.filter(is_shown)
+}
+
+async fn read_rows(server: &Server, description: Description) -> Option<SmallTable> {
+    let order = Paging::of(&description.schema).map(|paging| paging.range(None, None)).unwrap_or_default();
+    let Head { rows, is_whole, .. } = head(server, &description.schema.table, &order, 0..=MOST_ROWS).await.ok()?;
+    (is_whole && rows.size() <= MOST_BYTES).then_some(SmallTable { description, rows })
 }

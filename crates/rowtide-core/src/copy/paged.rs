@@ -142,7 +142,7 @@ impl Reader {
         steps: &Steps,
     ) -> Result<Option<Key>, Fault> {
         let Head { rows, count, is_whole } =
-            head(&self.server, &self.table, &self.paging.range(after, upto), limit).await?;
+            head(&self.server, &self.table, &self.paging.range(after, upto), 1..=limit).await?;
         let mut session = self.server.session().await?;
         let due = session.log_end().await?;
         self.server.give_back(session);

@@ -1,5 +1,6 @@
 //! Selects a table's rows, and decodes them into a batch.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rowtide_decode::{DecodeError, ResultPlan};
@@ -19,13 +20,19 @@ pub(super) struct Head {
     pub(super) is_whole: bool,
 }
 
-/// Reads at most `limit` rows, and none after [`MOST_HEAD_BYTES`].
-pub(super) async fn head(server: &Server, table: &Arc<Table>, rest: &str, limit: usize) -> Result<Head, Fault> {
+/// Reads as many of the `wanted` number of rows as fit in about [`MOST_HEAD_BYTES`].
+pub(super) async fn head(
+    server: &Server,
+    table: &Arc<Table>,
+    rest: &str,
+    wanted: RangeInclusive<usize>,
+) -> Result<Head, Fault> {
+    let (fewest, limit) = wanted.into_inner();
     let mut session = server.session().await?;
     let (mut result, plan) = select(&mut session, table, &format!("{rest} LIMIT {limit}")).await?;
     let (mut rows, mut count, mut has_room) = (new_chunk(table), 0, false);
     while let Some(packets) = result.next().await? {
-        if rows.size() > MOST_HEAD_BYTES && count < limit {
+        if rows.size() + packets.size() > MOST_HEAD_BYTES && count >= fewest {
             // Hanging up is the only way not to receive the rest.
             return Ok(Head { rows, count, is_whole: false });
         }

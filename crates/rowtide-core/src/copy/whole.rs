@@ -1,15 +1,21 @@
 //! Reads a table in one view, for lack of a key to read it by.
 
+use std::time::Duration;
+
 use rowtide_decode::ResultPlan;
 use rowtide_model::TableName;
+use tokio::time::timeout;
 
 use super::select::{new_chunk, push_row, select};
 use super::step::{Fault, News, Steps};
-use crate::server::{Server, Session, lock_briefly, wait_until_visible};
+use crate::Error;
+use crate::server::{Server, Session, code, lock_briefly, wait_until_visible};
 use crate::spool::Spool;
 use crate::state::Schema;
 
 const PART_BYTES: usize = 1 << 20;
+/// Under the lock, for a transaction that may itself be waiting for that lock, as a replica's applier can.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 /// Sends every row as it was at one position. A spool keeps the view or the lock short, however slow the sinks.
 pub(super) async fn read(
@@ -29,7 +35,11 @@ pub(super) async fn read(
         Some(viewer) => {
             // Before 8.0 a foreign key action takes no lock on the table that it changes.
             if server.dialect.version < (8, 0, 0) {
-                wait_until_visible(server, viewer, ancestors).await?;
+                let visible = timeout(LONGEST_WAIT, wait_until_visible(server, viewer, ancestors)).await;
+                visible.map_err(|_| {
+                    let message = format!("the copy of {} gave up its lock for a write to go on", schema.table.name);
+                    Error::Source { code: Some(code::DEADLOCK), message }
+                })??;
             }
             viewer.query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY").await?;
             locker.query("UNLOCK TABLES").await?;

@@ -28,20 +28,25 @@ pub(super) async fn describe_table(
     name: &TableName,
 ) -> Result<Option<(Table, bool)>, Error> {
     // The probe also waits for a DDL statement that is in the log but not yet in the catalog.
-    session.connection.ask(&[probe(name), creation_question(name)]).await?;
+    session.connection.ask(&[&probe(name), &creation_question(name)]).await?;
     if !check_probe(server, session, name).await? {
         return Ok(None);
     }
-    let creation = creation(session, name).await?;
-    let design = Design::of(name, &creation);
-    match design.as_ref().and_then(|design| server.designs.find(design)) {
-        Some(mut table) => {
-            table.name = name.clone();
-            table.foreign_keys = foreign_keys::read(&creation, server.names, &table)?;
-            Ok(Some((table, true)))
-        }
-        None => read_catalog(server, session, name, design).await,
+    let creation = match creation(session, name).await {
+        // It may be a view, which needs another privilege, or have just been dropped. The catalog tells.
+        Err(error) if !error.is_transient() => String::new(),
+        creation => creation?,
+    };
+    if let Some(mut table) = Design::of(name, &creation).and_then(|design| server.designs.find(&design)) {
+        table.name = name.clone();
+        table.foreign_keys = foreign_keys::read(&creation, server.names, &table)?;
+        return Ok(Some((table, true)));
     }
+    let described = read_catalog(server, session, name).await?;
+    if described.is_none() {
+        session.query("ROLLBACK").await?;
+    }
+    Ok(described)
 }
 
 fn creation_question(name: &TableName) -> String {
@@ -52,17 +57,23 @@ async fn creation(session: &mut Session, name: &TableName) -> Result<String, Err
     Ok(first_row(session.answer_with("SELECT", &sql::table(name)).await?)?.text(1).into())
 }
 
+/// With `None`, it may leave a transaction open.
 async fn read_catalog(
     server: &Server,
     session: &mut Session,
     name: &TableName,
-    design: Option<Design>,
 ) -> Result<Option<(Table, bool)>, Error> {
     let engine = format!(
         "SELECT ENGINE, TABLE_COLLATION, TABLE_TYPE FROM information_schema.TABLES WHERE {IS_TABLE} AND {}",
         sql::is_about(name)
     );
-    session.connection.ask(&[engine, columns::question(name), index_question(name), creation_question(name)]).await?;
+    // Until the commit, the probe's lock keeps DDL from coming between the answers.
+    let (columns, indexes, definition) = (columns::question(name), index_question(name), creation_question(name));
+    session.connection.ask(&["BEGIN", &probe(name), &engine, &columns, &indexes, &definition, "COMMIT"]).await?;
+    session.connection.answer().await?;
+    if !check_probe(server, session, name).await? {
+        return Ok(None);
+    }
     let Some(engine) = session.connection.answer().await?.pop() else { return Ok(None) };
     // The rows of these are other tables', or are never stored.
     if ["BLACKHOLE", "FEDERATED", "MRG_MYISAM"].contains(&engine.text(0).to_ascii_uppercase().as_str()) {
@@ -71,7 +82,7 @@ async fn read_catalog(
     }
 
     let (columns, index_parts) = (session.connection.answer().await?, session.connection.answer().await?);
-    let creation = creation(session, name).await?;
+    let (creation, _commit) = (creation(session, name).await?, session.connection.answer().await?);
     let columns = columns::read(session, name, columns).await?;
     let indexes = read_indexes(index_parts, &columns);
     let mut table = Table::new(name.clone(), columns, Vec::new());
@@ -79,8 +90,7 @@ async fn read_catalog(
     table.key = table.best_key();
     table.hidden.period = engine.text(2) == "SYSTEM VERSIONED" && !table.columns.iter().any(|column| column.is_row_end);
     table.foreign_keys = foreign_keys::read(&creation, server.names, &table)?;
-    // DDL between the answers would have left them at odds with the design.
-    if let Some(design) = Design::of(name, &creation).filter(|after| Some(after) == design.as_ref()) {
+    if let Some(design) = Design::of(name, &creation) {
         server.designs.remember(design, &table);
     }
     Ok(Some((table, engine.text(0) == "InnoDB")))

@@ -1,4 +1,7 @@
 //! The momentary lock, which shows that no write to a table is under way.
+//!
+//! It is never FLUSH TABLES … WITH READ LOCK. That waits for InnoDB's purge with the lock held and with no timeout, and
+//! the purge can be waiting, behind DDL on another table, for a writer of this one. Not even KILL ends that.
 
 use std::time::Duration;
 
@@ -8,32 +11,14 @@ use super::session::is_denied;
 use super::{Session, code, sql, visibility};
 use crate::Error;
 
-const ROUNDS: u32 = 15;
+const ROUNDS: usize = 15;
 /// New writers queue behind a waiting lock, so each try is short and they get the table back in between.
 const PAUSE: Duration = Duration::from_secs(1);
 
-/// Takes a read lock on `table`. The caller runs UNLOCK TABLES, or drops the session.
+/// Keeps writers from `table`. The caller runs UNLOCK TABLES, or drops the session.
 pub(crate) async fn lock_briefly(session: &mut Session, table: &TableName) -> Result<(), Error> {
-    let name = sql::table(table);
-    // Busy writers can starve the second, and any open reader blocks the first.
-    let mut statements = vec![format!("FLUSH TABLES {name} WITH READ LOCK"), format!("LOCK TABLES {name} READ")];
-    session.query("SET lock_wait_timeout = 1").await?;
-    for _ in 0..ROUNDS {
-        for statement in std::mem::take(&mut statements) {
-            match session.query(&statement).await {
-                Ok(_) => return session.query("SET lock_wait_timeout = 2147483").await.map(drop),
-                Err(error) if is_denied(&error) => {}
-                Err(error) if error.code() == Some(code::LOCK_WAIT_TIMEOUT) => {
-                    statements.push(statement);
-                    tokio::time::sleep(PAUSE).await;
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        if statements.is_empty() {
-            return Err(session.lacks("LOCK TABLES", &format!("{}.*", sql::identifier(&table.database))));
-        }
-        tracing::warn!("the copy of {table} waits for its open write transactions to end");
+    if try_lock(session, table, ROUNDS).await? {
+        return Ok(());
     }
     let holders = visibility::write_locks(session, std::slice::from_ref(table)).await?.unwrap_or_default();
     let cause = match visibility::connections(&holders) {
@@ -41,4 +26,30 @@ pub(crate) async fn lock_briefly(session: &mut Session, table: &TableName) -> Re
         None => "its copy needs a moment without writers, and some keep a write lock on it".into(),
     };
     Err(Error::table(table, cause, "end those transactions (see SHOW PROCESSLIST and XA RECOVER), and start again"))
+}
+
+/// Returns whether it got the lock within so many rounds.
+pub(super) async fn try_lock(session: &mut Session, table: &TableName, rounds: usize) -> Result<bool, Error> {
+    session.query("SET lock_wait_timeout = 1").await?;
+    let mut is_locked = false;
+    // Busy writers can starve the first. The second goes before them, but waits for readers and holds them up too.
+    for mode in ["READ", "WRITE"].into_iter().cycle().take(rounds) {
+        match session.query(&format!("LOCK TABLES {} {mode}", sql::table(table))).await {
+            Ok(_) => {
+                is_locked = true;
+                break;
+            }
+            Err(error) if is_denied(&error) => {
+                return Err(session.lacks("LOCK TABLES", &format!("{}.*", sql::identifier(&table.database))));
+            }
+            Err(error) if error.code().is_some_and(|code| code::READ_ONLY.contains(&code)) => {}
+            Err(error) if matches!(error.code(), Some(code::LOCK_WAIT_TIMEOUT | code::DEADLOCK)) => {
+                tracing::warn!("the copy of {table} waits for its open write transactions to end");
+                tokio::time::sleep(PAUSE).await;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    session.query("SET lock_wait_timeout = 2147483").await?;
+    Ok(is_locked)
 }

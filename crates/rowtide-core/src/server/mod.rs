@@ -32,7 +32,7 @@ use self::readable::LoggedDatabases;
 pub(crate) use self::readable::check_readable;
 pub(crate) use self::schema::{Description, describe};
 pub(crate) use self::session::Session;
-pub(crate) use self::visibility::{wait_until_listed, wait_until_visible};
+pub(crate) use self::visibility::{readily_visible, wait_until_listed, wait_until_visible};
 use crate::Error;
 use crate::selection::Selection;
 

@@ -9,8 +9,7 @@ use tokio::time::timeout;
 use super::{Server, Session, code, sql};
 use crate::Error;
 
-/// With the longest names, this many probes still fit in the network's buffers.
-const PROBES_AT_ONCE: usize = 32;
+const PROBES_AT_ONCE: usize = 64;
 
 /// `binlog-do-db` and `binlog-ignore-db`, which only a restart changes.
 #[derive(Debug)]
@@ -31,12 +30,15 @@ impl LoggedDatabases {
     }
 }
 
-/// Passes over tables that do not exist.
+/// Passes over tables that have just been dropped, and may then pass over some others.
 pub(crate) async fn check_readable(server: &Server, session: &mut Session, names: &[&TableName]) -> Result<(), Error> {
     for names in names.chunks(PROBES_AT_ONCE) {
-        session.connection.ask(&Vec::from_iter(names.iter().copied().map(probe))).await?;
+        let probes = Vec::from_iter(names.iter().copied().map(probe));
+        session.connection.ask(&Vec::from_iter(probes.iter().map(String::as_str))).await?;
         for name in names {
-            check_probe(server, session, name).await?;
+            if !check_probe(server, session, name).await? {
+                break;
+            }
         }
     }
     Ok(())

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rowtide_model::TableName;
 use tokio::time::Instant;
 
+use super::lock::try_lock;
 use super::session::is_denied;
 use super::{Server, Session, code, lock_briefly, sql};
 use crate::Error;
@@ -51,10 +52,7 @@ pub(crate) async fn wait_until_visible(
     session: &mut Session,
     tables: &[TableName],
 ) -> Result<(), Error> {
-    if session.connection.is_mariadb() {
-        return outwait_log(session).await;
-    }
-    if outwait_commits(server, session, tables).await?.is_none() {
+    if !outwait_writers(server, session, tables).await? {
         for table in tables {
             match lock_briefly(session, table).await {
                 // A foreign key may name a parent that does not exist.
@@ -65,6 +63,34 @@ pub(crate) async fn wait_until_visible(
         }
     }
     Ok(())
+}
+
+/// The same, but it leaves out each table whose lock it needs and does not get at the first try. Returns the others.
+pub(crate) async fn readily_visible(
+    server: &Server,
+    session: &mut Session,
+    tables: Vec<TableName>,
+) -> Result<Vec<TableName>, Error> {
+    if outwait_writers(server, session, &tables).await? {
+        return Ok(tables);
+    }
+    let mut visible = Vec::new();
+    for table in tables {
+        if try_lock(session, &table, 1).await? {
+            session.query("UNLOCK TABLES").await?;
+            visible.push(table);
+        }
+    }
+    Ok(visible)
+}
+
+/// Returns whether the server has a way to do that without a lock.
+async fn outwait_writers(server: &Server, session: &mut Session, tables: &[TableName]) -> Result<bool, Error> {
+    match tables {
+        [] => Ok(true),
+        _ if session.connection.is_mariadb() => outwait_log(session).await.map(|()| true),
+        _ => Ok(outwait_commits(server, session, tables).await?.is_some()),
+    }
 }
 
 /// Returns once the server lists every captured table whose making was logged before this call, if it shows that.
