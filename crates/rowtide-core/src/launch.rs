@@ -10,6 +10,9 @@ use crate::server::{Server, check_readable, check_selection, list_tables};
 use crate::state::State;
 use crate::{Error, Sink, SinkOptions};
 
+/// Opening a table is most of what the copy of a small one costs, and the server keeps only so many open.
+const MOST_CHECKED_TABLES: usize = 500;
+
 pub(crate) struct NewSink {
     pub(crate) name: String,
     pub(crate) sink: Box<dyn Sink>,
@@ -109,7 +112,7 @@ async fn open(
     let new = places.iter().flatten().filter(|place| place.checkpoint.is_none());
     let new: Vec<_> = new.map(|place| server.names.selection(&place.selection).tables).collect();
     let to_copy = Vec::from_iter(tables.iter().filter(|name| new.iter().any(|filter| filter.matches(name))));
-    check_readable(&server, &mut session, &to_copy).await?;
+    check_readable(&server, &mut session, &to_copy[..to_copy.len().min(MOST_CHECKED_TABLES)]).await?;
     session.connection.close().await;
     Ok(())
 }

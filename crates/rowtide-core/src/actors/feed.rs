@@ -14,6 +14,8 @@ use crate::{Sink, SinkError};
 
 /// A sink that is behind, or that only the position has passed, flushes this often.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+/// If flushes are slow, it works this many times as long as the last one took, for up to as many intervals.
+const WORK_TO_FLUSH: u32 = 8;
 /// A batch this large means that more is on its way, which is worth a short wait.
 const LARGE_BATCH_BYTES: usize = 64 << 10;
 /// A database holds locks on each table that it makes, alters or drops until it commits, and has room for only so many.
@@ -28,6 +30,7 @@ pub(super) struct Feed {
     pub(super) has_unflushed: bool,
     /// How many tables began, changed or ended in those. A batch with such events starts with one.
     unflushed_tables: usize,
+    interval: Duration,
     /// The batch that the sink is writing, or has failed at.
     pub(super) unaccepted: Option<Batch>,
 }
@@ -35,7 +38,15 @@ pub(super) struct Feed {
 impl Feed {
     pub(super) fn new(sink: Box<dyn Sink>) -> Self {
         let report = watch::Sender::default();
-        Self { sink, keeper: None, report, has_unflushed: false, unflushed_tables: 0, unaccepted: None }
+        Self {
+            sink,
+            keeper: None,
+            report,
+            has_unflushed: false,
+            unflushed_tables: 0,
+            interval: FLUSH_INTERVAL,
+            unaccepted: None,
+        }
     }
 
     /// Writes until the lane ends.
@@ -59,7 +70,7 @@ impl Feed {
                     None => return Ok(()),
                 },
             };
-            let deadline = *flush_by.get_or_insert_with(|| Instant::now() + FLUSH_INTERVAL);
+            let deadline = *flush_by.get_or_insert_with(|| Instant::now() + self.interval);
             match (self.write(&delivery.batch).await, &to_flush) {
                 // What came before this batch need not come again. A sink with its own checkpoint would commit a part.
                 (Err(SinkError::Closed), Some(reached)) if self.keeper.is_some() => {
@@ -109,7 +120,9 @@ impl Feed {
     }
 
     pub(super) async fn flush(&mut self, reached: &Reached) -> Result<(), SinkError> {
+        let started = Instant::now();
         self.sink.flush(&reached.checkpoint).await?;
+        self.interval = FLUSH_INTERVAL.max(WORK_TO_FLUSH * started.elapsed().min(FLUSH_INTERVAL));
         (self.has_unflushed, self.unflushed_tables) = (false, 0);
         self.keeper.iter().for_each(|keeper| keeper.after_flush(&reached.checkpoint));
         self.report.send_modify(|report| (report.unflushed_since, report.sink_error) = (None, None));
