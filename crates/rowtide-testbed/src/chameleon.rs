@@ -14,8 +14,8 @@ const PACKAGE: &str = "pg_chameleon==2.0.21";
 const PYTHON: &str = "python=3.13";
 /// The last with `pkg_resources`, which it imports.
 const SETUPTOOLS: &str = "setuptools<81";
-/// Sets its home to its working folder.
-const AT_HOME: &str = r#"HOME=$PWD exec "$@""#;
+/// Sets its home to its working folder, and sends what it prints to its log.
+const AT_HOME: &str = r#"HOME=$PWD exec "$@" >&2"#;
 
 /// A replica of one database of a [`MysqlServer`](crate::MysqlServer) 8.0 with `binlog_row_metadata=FULL`. All its
 /// state is in the target.

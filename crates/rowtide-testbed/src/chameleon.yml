@@ -2,13 +2,14 @@ pid_dir: ~/.pg_chameleon/pid/
 log_dir: ~/.pg_chameleon/logs/
 # This also keeps it in the foreground.
 log_dest: stdout
-log_level: warning
+log_level: info
 log_days_keep: 1
 rollbar_key: ""
 rollbar_env: ""
 type_override:
 fillfactor:
-pg_conn: { host: 127.0.0.1, port: $postgres_port, user: postgres, password: "", database: $target, charset: utf8 }
+# With an empty password, it would take the port for one.
+pg_conn: { host: 127.0.0.1, port: $postgres_port, user: postgres, password: unused, database: $target, charset: utf8 }
 sources:
   mysql:
     type: mysql
@@ -16,7 +17,6 @@ sources:
     schema_mappings: { $database: $database }
     limit_tables:
     skip_tables:
-    skip_events:
     grant_select_to:
     lock_timeout: 120s
     my_server_id: 100

@@ -46,6 +46,8 @@ fn a_table_that_changes_after_its_group_has_read_it_is_copied_by_itself() {
     rig.once();
 
     rig.capture_only(&Vec::from_iter((0..16).map(|table| format!("t{table:02}"))).join(","));
+    // The engine's sessions would otherwise go on in the view of their first read.
+    rig.source.run("SET GLOBAL completion_type = CHAIN");
     let mut is_armed = true;
     let (_proxy, sent) = listen(&mut rig, move |text| {
         if text.contains("`t14` FORCE") && std::mem::take(&mut is_armed) {

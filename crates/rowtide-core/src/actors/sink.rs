@@ -88,7 +88,11 @@ impl SinkActor {
             None => Ok(()),
         };
         loop {
-            match outcome.and(self.close().await) {
+            let ending = match (outcome, self.close().await) {
+                (Err(Failure::Sink(SinkError::Retryable(_))), unsaved @ Err(Failure::Engine(_))) => unsaved,
+                (outcome, closed) => outcome.and(closed),
+            };
+            match ending {
                 Ok(()) if stop.is_cancelled() => return Ok(()),
                 Ok(()) => {}
                 Err(Failure::Sink(SinkError::Closed)) => {

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::select::{new_chunk, push_row, select};
 use super::step::{Fault, News, Steps};
 use crate::Error;
-use crate::server::{Server, Session, code, lock_briefly, wait_until_visible};
+use crate::server::{Readers, Server, Session, code, lock_briefly, wait_until_visible};
 use crate::spool::Spool;
 use crate::state::Schema;
 
@@ -26,15 +26,18 @@ pub(super) async fn read(
 ) -> Result<(), Fault> {
     let mut viewer = if schema.has_views { Some(server.session().await?) } else { None };
     let mut locker = server.session().await?;
-    lock_briefly(&mut locker, &schema.table.name).await?;
+    // Before 8.0 a foreign key action takes no lock on the table that it changes.
+    let awaits_ancestors = server.dialect.version < (8, 0, 0) && !ancestors.is_empty();
+    // Otherwise the lock lasts long, and through a trigger it could keep out the viewer itself.
+    let readers = if schema.has_views && !awaits_ancestors { Readers::MayWait } else { Readers::GoOn };
+    lock_briefly(&mut locker, &schema.table.name, readers).await?;
     let position = locker.log_end().await?;
     // Sent under the lock, so that the assembler hears of it before any later change to the table is logged.
     steps.send(position.clone(), News::Frozen).await?;
 
     let (spool, plan) = match &mut viewer {
         Some(viewer) => {
-            // Before 8.0 a foreign key action takes no lock on the table that it changes.
-            if server.dialect.version < (8, 0, 0) {
+            if awaits_ancestors {
                 let visible = timeout(LONGEST_WAIT, wait_until_visible(server, viewer, ancestors)).await;
                 visible.map_err(|_| {
                     let message = format!("the copy of {} gave up its lock for a write to go on", schema.table.name);

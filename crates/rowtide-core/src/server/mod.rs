@@ -27,7 +27,7 @@ use tokio::time::{Instant, timeout};
 pub(crate) use self::checks::check_selection;
 pub(crate) use self::describe::list_tables;
 use self::designs::Designs;
-pub(crate) use self::lock::lock_briefly;
+pub(crate) use self::lock::{Readers, lock_briefly};
 use self::readable::LoggedDatabases;
 pub(crate) use self::readable::check_readable;
 pub(crate) use self::schema::{Description, describe};

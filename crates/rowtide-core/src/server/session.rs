@@ -10,7 +10,8 @@ use crate::Error;
 /// Results come in each column's own character set, as the log has them, and a slow sink never times a session out.
 const SETTINGS: &str = "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', autocommit = 1, \
     sql_mode = 'ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615, sql_big_selects = 1, \
-    sql_quote_show_create = 1, net_write_timeout = 2147483, wait_timeout = 2147483, lock_wait_timeout = 2147483";
+    sql_quote_show_create = 1, net_write_timeout = 2147483, wait_timeout = 2147483, lock_wait_timeout = 2147483, \
+    completion_type = 0";
 const MYSQL_SETTINGS: &str =
     "max_execution_time = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */";
 const MARIADB_SETTINGS: &str =

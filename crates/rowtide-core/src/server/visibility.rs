@@ -8,7 +8,7 @@ use std::time::Duration;
 use rowtide_model::TableName;
 use tokio::time::Instant;
 
-use super::lock::try_lock;
+use super::lock::{Readers, try_lock};
 use super::session::is_denied;
 use super::{Server, Session, code, lock_briefly, sql};
 use crate::Error;
@@ -54,7 +54,7 @@ pub(crate) async fn wait_until_visible(
 ) -> Result<(), Error> {
     if !outwait_writers(server, session, tables).await? {
         for table in tables {
-            match lock_briefly(session, table).await {
+            match lock_briefly(session, table, Readers::MayWait).await {
                 // A foreign key may name a parent that does not exist.
                 Err(error) if error.code().is_some_and(|code| code::MISSING.contains(&code)) => continue,
                 locked => locked?,
@@ -76,7 +76,7 @@ pub(crate) async fn readily_visible(
     }
     let mut visible = Vec::new();
     for table in tables {
-        if try_lock(session, &table, 1).await? {
+        if try_lock(session, &table, Readers::GoOn, 1).await? {
             session.query("UNLOCK TABLES").await?;
             visible.push(table);
         }
